@@ -27,7 +27,7 @@ def of(kind, events):
     return [event for event in events if isinstance(event, kind)]
 
 
-def no_sandbox(*arguments):
+def no_sandbox(*arguments, **options):
     raise ArcbenchError("no sandbox here")
 
 

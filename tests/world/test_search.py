@@ -1,6 +1,6 @@
 """The planner, run in this process on programs written here."""
 
-from collections import OrderedDict
+import random
 
 import numpy as np
 import pytest
@@ -12,7 +12,6 @@ from arcbench.events import Step
 from arcbench.games.game import Action, Observation
 from arcbench.harnesses.world.guest.replay import Record
 from arcbench.harnesses.world.guest.search import search
-from arcbench.harnesses.world.guest.states import copier, identity
 from arcbench.harnesses.world.jobs import Search, Source
 from world.bench import bench, moves, plan_in
 
@@ -34,10 +33,10 @@ def step(grid, action, x=None, y=None):
 """
 
 
-def searched(program, actions=(), **options):
+def searched(program, actions=(), helpers=(), **options):
     record, blank = Record(), Observation("NOT_FINISHED", 0, (1, 2, 3), np.zeros((1, 64, 64), np.int8))
     record.extend([Step.of(turn, 1, action, blank) for turn, action in enumerate([None, *actions])])
-    return search(Search(Source("world_model.py", program), KEYS, **options), record).text
+    return search(Search(Source("world_model.py", program), KEYS, **options), record, helpers).text
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 13)] * 3), min_size=14, max_size=14), st.none() | st.randoms())
@@ -107,25 +106,6 @@ def test_only_the_listed_cells_are_clicked():
         assert plan_in(report) == [{"action": 6, "x": 3, "y": 4}]
 
 
-class Thing:
-    def __init__(self, value):
-        self.value = value
-
-
-def test_states_are_told_apart_by_content():
-    long, other = np.zeros(5000), np.zeros(5000)
-    other[2500] = 1  # these two print alike
-    for first, second in [
-        (long, other),
-        (Thing(1), Thing(2)),
-        ([-1], [-2]),
-        (OrderedDict(a=1, b=2), OrderedDict(b=2, a=1)),
-    ]:
-        assert len({identity({"held": (first,)}), identity({"held": (second,)})}) == 2
-    for first, second in [(Thing([1]), Thing([1])), ({0, 8}, {8, 0}), ({"a": 1, "b": 2}, {"b": 2, "a": 1})]:
-        assert len({identity({"held": (first,)}), identity({"held": (second,)})}) == 1
-
-
 def test_a_state_may_refer_to_itself():
     circular = DIALS.replace("step(", "predict(state, ").replace("    return", "    state['me'] = state\n    return")
     assert plan_in(searched(circular + "def is_bfs_goal(grid): return grid[0][2] == 2", target="is_goal")) == moves(
@@ -133,8 +113,32 @@ def test_a_state_may_refer_to_itself():
     )
 
 
-def test_a_state_that_cannot_be_pickled_is_still_copied():
-    make = copier(state := {"rule": lambda: 1, "seen": []})
-    state["seen"].append(1)
-    make()["seen"].append(2)
-    assert make()["seen"] == []
+class Dawdler:
+    """Stands in for a helper: it answers late, or with a failure, as the dice fall."""
+
+    def __init__(self, dice):
+        self.dice, self.tasks = dice, []
+
+    @property
+    def has_room(self):
+        return len(self.tasks) < 2
+
+    def submit(self, label, function, *arguments):
+        self.tasks.append((label, function, arguments))
+
+    def answers(self):
+        while self.tasks and self.dice.random() < 0.6:
+            label, function, arguments = self.tasks.pop(0)
+            yield label, function(*arguments) if self.dice.random() < 0.9 else None
+
+
+@given(st.integers(0, 10**6), st.booleans(), st.integers(1, 600), st.integers(1, 3))
+def test_helpers_change_no_word_of_the_report(seed, guided, max_nodes, count):
+    dice = random.Random(seed)
+    edges = [[dice.randrange(151) for _ in KEYS] for _ in range(150)]  # the program fails on leaving node 150
+    estimates = [dice.randrange(3) for _ in range(151)]
+    program = f"EDGES = {edges}{GRAPH}" + guided * f"def bfs_heuristic(s, grid): return {estimates}[s['path'][0]]"
+    helpers = [Dawdler(dice) for _ in range(count)]
+    for target in ("advance", "win"):  # the second search gets the answers that the first left behind
+        options = {"target": target, "max_nodes": max_nodes}
+        assert searched(program, helpers=helpers, **options) == searched(program, **options)

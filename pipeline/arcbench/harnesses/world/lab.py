@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from arcbench.harnesses.world.jobs import PROGRAM, Job, Load, Order, Result, Script, Source
-from arcbench.sandbox.host import Fault, Sandbox
+from arcbench.sandbox.host import Fault, Sandbox, spare_cores
 
 if TYPE_CHECKING:
     from arcbench.harnesses.harness import Harness
@@ -50,7 +50,7 @@ class Lab:
     def _run_program(self, job: Job, seconds: float) -> Result:
         if self._sandbox is None or not self._sandbox.alive:
             self.__exit__()
-            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb), 0
+            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb, helpers=spare_cores()), 0
         timeline = self.harness.play.timeline
         order, self._sent = Order(job, timeline[self._sent :]), len(timeline)
         result = ask(self._sandbox, order, seconds)

@@ -9,7 +9,7 @@ from arcbench.harnesses.world.grids import UNKNOWN, around, crop, listing
 from arcbench.harnesses.world.guest.board import UNKNOWN_CELL, as_grid
 from arcbench.harnesses.world.guest.program import MISTAKES, explain
 from arcbench.harnesses.world.guest.replay import Record, Replay, Verdict
-from arcbench.harnesses.world.guest.states import copier
+from arcbench.harnesses.world.guest.states import save
 from arcbench.harnesses.world.history import Transition
 from arcbench.harnesses.world.jobs import Backtest, Result
 
@@ -74,7 +74,7 @@ class Estimates:
             return
         self.count += 1
         try:
-            state = copier(replay.current_state())()
+            state = save(replay.current_state())
             value = float(replay.program.heuristic(state, replay.board))
         except MISTAKES as error:
             self.problem = f"fails after step {replay.position}: {explain(error)}"

@@ -14,14 +14,15 @@ import numpy as np
 
 from arcbench.games.game import SIDE, Action
 from arcbench.harnesses.world.guest.board import COLOURS, UNKNOWN_CELL, BadAnswer, Board
-from arcbench.harnesses.world.guest.states import copier
+from arcbench.harnesses.world.guest.states import Saved, restore, save
 from arcbench.harnesses.world.history import Flags
 from arcbench.harnesses.world.jobs import Source
 
-Judge = Callable[[Any, Board], Any]
+Judge = Callable[[Saved, Board], Any]
 Prediction = tuple[bytes, Flags, Any]  # the cells, the flags and the next state
 NO_FLAGS, NOTHING_KNOWN = Flags(), UNKNOWN_CELL * SIDE**2
 MISTAKES = (Exception, SystemExit)
+MODULE = "world_model"
 
 
 def execute(source: Source, module: ModuleType) -> None:
@@ -44,8 +45,8 @@ class Program:
     def __init__(self, source: Source, level: int, entry: Board) -> None:
         """Loaded for one level, so that constants derived from its globals are always that level's."""
         self.source, self.level, self.entry = source, level, entry
-        module = ModuleType("world_model")
-        self._names = names = vars(module)
+        module = ModuleType(MODULE)
+        self.names = names = vars(module)
         names.update(np=np, CURRENT_LEVEL=level, ENTRY_GRID=entry.lists())
         execute(source, module)
         self.stateful = callable(names.get("predict"))
@@ -62,7 +63,7 @@ class Program:
 
     def initial_state(self) -> Any:
         # A copy, in case the state is or holds one of the program's globals.
-        return copier(self._initial(self.entry.lists()))() if self._initial else {}
+        return restore(save(self._initial(self.entry.lists()))) if self._initial else {}
 
     def advance(self, state: Any, board: Board, action: Action) -> Prediction:
         grid = self._lists(board)
@@ -84,18 +85,18 @@ class Program:
         return cells, flags, state
 
     def _function(self, name: str, arguments: int) -> Any:
-        function = self._names.get(name)
+        function = self.names.get(name)
         if callable(function) and not accepts(function, arguments):
             raise BadAnswer(f"{name} must take {arguments} positional argument(s), not {inspect.signature(function)}")
         return function if callable(function) else None
 
     def _judge(self, name: str) -> Judge | None:
-        function, lists = self._names.get(name), self._lists
+        function, lists = self.names.get(name), self._lists
         if not callable(function):
             return None
         takes_state = not accepts(function, 1) or next(iter(inspect.signature(function).parameters)) == "state"
         if takes_state and accepts(function, 2):
-            return lambda state, board: function(state, lists(board))
+            return lambda state, board: function(restore(state), lists(board))
         of_grid = self._function(name, 1)
         return lambda state, board: of_grid(lists(board))
 

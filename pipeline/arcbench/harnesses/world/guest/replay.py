@@ -9,7 +9,7 @@ from arcbench.games.game import RESET
 from arcbench.harnesses.world.grids import UNKNOWN, changes
 from arcbench.harnesses.world.guest.board import UNKNOWN_CELL, Board, as_grid
 from arcbench.harnesses.world.guest.program import MISTAKES, Program, explain
-from arcbench.harnesses.world.guest.states import copier
+from arcbench.harnesses.world.guest.states import save
 from arcbench.harnesses.world.history import Flags, entry_step
 from arcbench.harnesses.world.jobs import Source
 
@@ -96,10 +96,10 @@ class Replay:
             verdict.problems["grid"] = wrong
         if not judge_wins or (is_won := self.program.is_won) is None:
             return
-        if not any(real) and is_won(copier(self.state)(), Board(actual)):
+        if not any(real) and is_won(save(self.state), Board(actual)):
             verdict.problems["win_cond"] = "is_win_condition is true of a real grid that cleared nothing"
         foresaw_clearing = (real.level_up or real.win) and not verdict.problems
-        if foresaw_clearing and not is_won(self.state, Board(self.board.fill(verdict.predicted))):
+        if foresaw_clearing and not is_won(save(self.state), Board(self.board.fill(verdict.predicted))):
             verdict.problems["win_cond"] = "is_win_condition is false of your grid for a step that cleared"
 
 

@@ -1,7 +1,5 @@
 """The sandbox's handler: it keeps a copy of the timeline and does one job at a time."""
 
-import gc
-
 import msgspec
 
 from arcbench.harnesses.world import jobs
@@ -13,15 +11,14 @@ from arcbench.harnesses.world.guest.replay import Record, Replay
 from arcbench.harnesses.world.guest.script import run_script
 from arcbench.harnesses.world.guest.search import search
 from arcbench.harnesses.world.jobs import Result
+from arcbench.sandbox.helpers import Helper
 
 LONGEST_STATE = 4_000
 
 
 class Worker:
-    def __init__(self) -> None:
-        gc.freeze()
-        gc.set_threshold(50_000)  # each prediction makes lists by the hundred, and no cycles
-        self.record = Record()
+    def __init__(self, *helpers: Helper) -> None:
+        self.record, self.helpers = Record(), helpers
         self._orders = msgspec.msgpack.Decoder(jobs.Order)
         self._following: Replay | None = None  # so that a long plan does not rebuild the state at each step
 
@@ -56,7 +53,7 @@ class Worker:
             case jobs.Backtest():
                 return backtest(job, self.record)
             case jobs.Search():
-                return search(job, self.record)
+                return search(job, self.record, self.helpers)
             case jobs.Script():
                 return run_script(job, self.record)
 
