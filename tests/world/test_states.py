@@ -26,6 +26,14 @@ class Piece:
     moved = False
 
 
+class Level:
+    def __init__(self, cells):
+        self.cells, self.size = cells, len(cells)
+
+    def __reduce__(self):
+        return Level, (self.cells,)
+
+
 def adder(amount):
     return lambda number: number + amount
 
@@ -46,6 +54,8 @@ def identities(*parts):
         (changed_at(2500), changed_at(2501)),  # these print alike
         (np.zeros((2, 3)), np.zeros((3, 2))),
         (Thing(1), Thing(2)),
+        (Level(MAP), Level(MAP | {(0, 0): 6})),
+        (Thing(MAP), Thing(MAP | {(0, 0): 6})),
         ({-1}, {-2}),  # Python hashes these alike
         ({1 << 61}, {1}),
         ({"a": 1, "b": 2}, {"a": 2, "b": 1}),
@@ -81,6 +91,7 @@ def test_a_list_may_hold_itself_twice():
     knot = []
     knot += [knot, knot]
     assert identity(save(knot)) != identity(save([knot, 1]))
+    assert identity(save([knot, adder(1)])) != identity(save([knot, adder(2)]))
 
 
 def test_a_state_that_cannot_be_pickled_is_still_copied():
@@ -96,6 +107,12 @@ def test_states_share_a_table_until_it_changes():
     state["map"][0, 0] = 6
     third = save(state, second)
     assert second[1] is first[1] and third[1] != first[1] and third[2] is first[2]
+
+
+@pytest.mark.parametrize("state", [MAP, (0, MAP), Thing(MAP), {"levels": [MAP]}])
+def test_a_table_is_found_in_any_kind_of_state(state):
+    saved = save(state)
+    assert restore(saved) == state and save(restore(saved), saved)[1] is saved[1]
 
 
 def test_a_table_that_is_held_twice_is_still_one():

@@ -6,9 +6,9 @@ An identity is a 64-bit hash, the same in a sandbox and its helpers. A collision
 import marshal
 import pickle
 from collections import OrderedDict, deque
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum
-from itertools import repeat
+from itertools import count, repeat
 from types import FunctionType
 from typing import Any
 
@@ -20,21 +20,26 @@ UNSHARED = 2  # the last version of marshal that writes equal values alike, howe
 MOST_KNOWN = 200_000
 
 known: dict[int, int] = {}  # identities by the hash of their pickles, since most states are met many times
+unique = count()
 
 
 def identity(saved: Saved) -> int:
     if callable(saved):
-        return digest([outline(saved())])
+        return by_content(saved, next(unique))
     if (found := known.get(exact := hash(saved))) is None:
-        state = Joiner(saved[0], [identity((table,)) for table in saved[1:]]).load()
-        try:
-            found = digest([outline(state)])
-        except RecursionError:  # its parts refer to each other
-            found = exact
         if len(known) >= MOST_KNOWN:
             known.clear()
-        known[exact] = found
+        found = known[exact] = by_content(Joiner(saved[0], [identity((table,)) for table in saved[1:]]).load, exact)
     return found
+
+
+def by_content(load: Callable[[], Any], otherwise: int) -> int:
+    try:
+        return digest([outline(load())])
+    except MemoryError:
+        raise
+    except Exception:  # its parts refer to each other, or its own code needs the table that a number stands for
+        return otherwise
 
 
 def digest(outlined: Iterable[Any]) -> int:

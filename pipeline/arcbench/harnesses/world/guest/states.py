@@ -15,7 +15,7 @@ from typing import Any
 
 ATOMS = frozenset({int, bool, float, str, bytes, type(None)})
 TABLES, LEAST_TABLE = frozenset({dict, set, frozenset}), 200
-PLAIN_LEVELS = 4
+MOST_PARTS, PLAIN_LEVELS = 32, 4
 
 Saved = tuple[bytes, ...] | Callable[[], Any]  # the pickles of a state and its tables or, failing that, a copier
 
@@ -41,16 +41,26 @@ def restore(saved: Saved) -> Any:
 
 
 def tables_in(state: Any, earlier: Saved) -> dict[int, bytes]:
-    """Pickled, by their ids."""
-    tables = {}
-    for part in state.values() if type(state) is dict else ():
-        if type(part) in TABLES and len(part) >= LEAST_TABLE:
+    """Those near the top of the state, pickled, by their ids."""
+    tables, parts = {}, [state]
+    for part in parts:
+        if (kind := type(part)) in ATOMS:
+            continue
+        if kind in TABLES and len(part) >= LEAST_TABLE:
             known = () if callable(earlier) else earlier[1:]
             if same := next((table for table in known if unchanged(part, original(table))), None):
                 tables[id(part)] = same
-            elif (type(part) is not dict or is_plain(part.values())) and is_plain(part):
+            elif (kind is not dict or is_plain(part.values())) and is_plain(part):
                 tables[id(part)] = pickle.dumps(part)
+        elif len(parts) + len(inside := members(part)) <= MOST_PARTS:
+            parts += inside
     return tables
+
+
+def members(part: Any) -> Collection[Any]:
+    if isinstance(part, dict):
+        return part.values()
+    return part if isinstance(part, list | tuple) else getattr(part, "__dict__", {}).values()
 
 
 @lru_cache(maxsize=16)
