@@ -1,13 +1,16 @@
-"""The world model's tools, called as a model calls them, beside a plain search. Times are processor time."""
+"""The world model's tools, called as a model calls them, beside a plain search."""
 
 import json
+import os
 import re
 import resource
+import statistics
 import subprocess
 import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -54,8 +57,20 @@ PROGRAMS = {
     "lists, all 4,096 cells scanned in Python": """
     [(x, y)] = [(x, y) for y in range(64) for x in range(64) if grid[y][x] == 2]
     return walk([row[:] for row in grid], x, y, action, state["presses"])""",
+    "the floor's grid kept in the state": """
+    floor = state.get("floor") or [[cell * (cell == 5) for cell in row] for row in grid]
+    grid, info, after = walk([row[:] for row in floor], state["x"], state["y"], action, state["presses"])
+    return grid, info, after | {"floor": floor}""",
+    "a map of 8,192 cells kept in the state, and redrawn": """
+    cells = dict(state.get("map") or {(x, y): 5 for y in range(-64, 64) for x in range(64)})
+    for y in range(64):
+        for x in range(64):
+            cells[x, y] = grid[y][x] * (grid[y][x] == 5)
+    drawn = [[cells[x, y] for x in range(64)] for y in range(64)]
+    grid, info, after = walk(drawn, state["x"], state["y"], action, state["presses"])
+    return grid, info, after | {"map": cells}""",
 }
-CHEAPEST = "lists, position in the state"
+CHEAPEST, *_, DEAREST = PROGRAMS
 KEYS = (1, 2, 3, 4)
 
 
@@ -141,25 +156,43 @@ def plain_search(text: str) -> tuple[int, int]:
                 queue.append((array, after, depth + 1))
 
 
-def search_figure(name: str, goal: int) -> Figure:
-    text = source(name, goal)
+def run_bfs(text: str) -> tuple[float, int]:
+    """Nodes a second and plan length, in a new sandbox: a second search would find its caches warm."""
     with new_harness() as harness:
         call(harness, "write_file", path="world_model.py", content=text)
-        seconds, report = timed(lambda: call(harness, "run_bfs", max_depth=200, max_nodes=10**6))
+        started = time.perf_counter()
+        report = call(harness, "run_bfs", max_depth=200, max_nodes=10**6)
+        seconds = time.perf_counter() - started
     calls, length = (int(re.findall(rf"([\d,]+) {noun}", report)[0].replace(",", "")) for noun in ("nodes", "action"))
-    plain_seconds, (plain_calls, plain_length) = timed(lambda: plain_search(text))
-    assert length == plain_length, (name, length, plain_length)
-    program, grid = load(text), field().tolist()
-    state = program["init_state"](grid)
-    alone, _ = timed(lambda: all(program["predict"](state, grid, KEYS[n % 4]) for n in range(1000)))
-    rate, plain_rate = calls / seconds, plain_calls / plain_seconds
+    return calls / seconds, length
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    yield
+    os.sched_setaffinity(0, cores)
+
+
+def search_figure(name: str, goal: int) -> Figure:
+    text, rounds = source(name, goal), []
+    for _ in range(5):
+        rate, length = run_bfs(text)
+        started = time.perf_counter()
+        calls, plain_length = plain_search(text)
+        plain_rate = calls / (time.perf_counter() - started)
+        with one_core():
+            lone_rate, lone_length = run_bfs(text)
+        assert length == lone_length == plain_length, (name, length, lone_length, plain_length)
+        rounds.append((rate, plain_rate, rate / plain_rate, lone_rate / plain_rate))
+    rate, plain_rate, ratio, lone_ratio = map(statistics.median, zip(*rounds, strict=True))
     return Figure(
         f"run_bfs, {calls:,} nodes, a plan of {length}: {name}",
-        f"{rate:,.0f} nodes/s, {rate / plain_rate:.1f}x",
-        f"plain search: {plain_rate:,.0f} nodes/s, a plan of {plain_length}; "
-        f"the program alone on plain lists: {1000 / alone / plain_rate:.1f}x",
+        f"{rate:,.0f} nodes/s, {ratio:.1f}x",
+        f"plain search: {plain_rate:,.0f} nodes/s, a plan of {plain_length}; run_bfs on one core: {lone_ratio:.1f}x",
         "3x",
-        rate >= 3 * plain_rate,
+        ratio >= 3,
     )
 
 
@@ -188,7 +221,7 @@ def measure() -> Iterator[Figure]:
     yield Figure("start a sandbox", f"{seconds:.2f} s", f"Python with numpy: {floor:.2f} s")
     yield search_figure(CHEAPEST, 62)
     for name in PROGRAMS:
-        yield search_figure(name, 22)
+        yield search_figure(name, 10 if name == DEAREST else 22)
     for steps in (50, 2000):
         yield from backtest_figures(steps)
 
