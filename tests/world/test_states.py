@@ -38,6 +38,10 @@ def adder(amount):
     return lambda number: number + amount
 
 
+def keyword_adder(amount):
+    return lambda number, *, amount=amount: number + amount
+
+
 def changed_at(place):
     cells = np.zeros(5000)
     cells[place] = 1
@@ -56,7 +60,8 @@ def identities(*parts):
         (Thing(1), Thing(2)),
         (Level(MAP), Level(MAP | {(0, 0): 6})),
         (Thing(MAP), Thing(MAP | {(0, 0): 6})),
-        ({-1}, {-2}),  # Python hashes these alike
+        ([-1], [-2]),  # Python hashes these alike
+        ({-1}, {-2}),
         ({1 << 61}, {1}),
         ({"a": 1, "b": 2}, {"a": 2, "b": 1}),
         (OrderedDict(a=1, b=2), OrderedDict(b=2, a=1)),
@@ -64,6 +69,7 @@ def identities(*parts):
         (MAP | {(-1, 0): 6}, MAP | {(-2, 0): 6}),
         (Facing.LEFT, Facing.RIGHT),
         (adder(1), adder(2)),
+        (keyword_adder(1), keyword_adder(2)),
         (min, max),
     ],
 )

@@ -6,6 +6,7 @@ import pickle
 from contextlib import suppress
 from typing import Any
 
+from arcbench.harnesses.world.guest.identity import held_by
 from arcbench.harnesses.world.guest.program import MISTAKES, MODULE, Program
 
 
@@ -27,8 +28,7 @@ class Inventory(pickle.Pickler):
         if inspect.ismodule(value):
             return str, (value.__name__,)
         if inspect.isfunction(value) and value.__module__ == MODULE:
-            cells = [cell.cell_contents for cell in value.__closure__ or ()]
-            return str, (value.__qualname__,), [value.__defaults__, value.__kwdefaults__, vars(value), cells]
+            return str, (value.__qualname__,), held_by(value)
         if inspect.isclass(value) and value.__module__ == MODULE:
             own = [each for name, each in vars(value).items() if not name.startswith(("__", "_abc"))]
             return str, (value.__qualname__,), [each for each in own if not hasattr(each, "__get__")]

@@ -65,11 +65,14 @@ def outline(value: Any) -> Any:
     if isinstance(value, Enum | type):
         return type(value).__qualname__, repr(value)
     if isinstance(value, FunctionType):
-        return hash(value.__code__), outline(
-            [value.__defaults__, *(each.cell_contents for each in value.__closure__ or ())]
-        )
+        return hash(value.__code__), outline(held_by(value))
     fields = value.__getstate__()
     return pickle.dumps(value) if fields is None else (type(value).__qualname__, outline(fields))
+
+
+def held_by(function: FunctionType) -> list[Any]:
+    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    return [function.__defaults__, function.__kwdefaults__, vars(function), cells]
 
 
 def outlines(values: Collection[Any]) -> Iterable[Any]:
