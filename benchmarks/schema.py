@@ -70,7 +70,7 @@ PROGRAMS = {
     grid, info, after = walk(drawn, state["x"], state["y"], action, state["presses"])
     return grid, info, after | {"map": cells}""",
 }
-CHEAPEST, *_, DEAREST = PROGRAMS
+CHEAPEST, DEAREST = "lists, position in the state", "a map of 8,192 cells kept in the state, and redrawn"
 KEYS = (1, 2, 3, 4)
 
 

@@ -1,13 +1,12 @@
 """The processes that speed a search up: confined like the first, and never a cause of another result."""
 
 import resource
-import time
 
 import psutil
 import pytest
 
 from arcbench.harnesses.world import lab
-from world.bench import STILL, bench, plan_in
+from world.bench import STILL, assert_dies, bench, plan_in
 
 # Each action raises a count. The pause gives helpers time on a busy machine.
 COUNTS = """
@@ -139,9 +138,12 @@ def test_a_helper_that_is_stuck_dies_with_its_sandbox(session):
     helpers = session.main.children()
     assert len(helpers) == 2
     session.harness.part(lab.Lab)._sandbox.close()
-    deadline = time.monotonic() + 10
     for helper in helpers:
-        with pytest.raises(psutil.NoSuchProcess):
-            while time.monotonic() < deadline:
-                if helper.status() == psutil.STATUS_ZOMBIE:
-                    raise psutil.ZombieProcess(helper.pid)
+        assert_dies(helper)
+
+
+def test_a_harness_with_no_search_starts_none(monkeypatch):
+    monkeypatch.setattr(lab, "spare_cores", lambda: 2)
+    with bench("schema-no-planner") as opened:
+        opened.install(STILL)
+        assert psutil.Process(opened.harness.part(lab.Lab)._sandbox.process.pid).children() == []

@@ -7,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -18,7 +17,7 @@ from arcbench.errors import ArcbenchError
 from arcbench.games.catalog import find_games
 from arcbench.harnesses.world.lab import Lab
 from arcbench.sandbox import host
-from world.bench import STILL, WINDY_GUST, bench
+from world.bench import STILL, WINDY_GUST, assert_dies, bench
 
 ATTEMPTS = """
 import json, os, pathlib, resource, socket, threading
@@ -199,11 +198,7 @@ def test_a_sandbox_dies_with_its_episode():
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as episode:
         confined = psutil.Process(int(episode.stdout.readline()))
         episode.send_signal(signal.SIGKILL)
-    deadline = time.monotonic() + 10
-    with pytest.raises(psutil.NoSuchProcess):
-        while time.monotonic() < deadline:
-            if confined.status() == psutil.STATUS_ZOMBIE:
-                raise psutil.ZombieProcess(confined.pid)
+    assert_dies(confined)
 
 
 def test_where_landlock_is_missing_it_refuses_with_the_fix():

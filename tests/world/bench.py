@@ -2,7 +2,11 @@
 
 import json
 import re
+import time
 from contextlib import contextmanager
+
+import psutil
+import pytest
 
 import kit
 from arcbench.episodes.loop import start_play
@@ -48,6 +52,14 @@ def moves(*actions):
 
 def plan_in(report):
     return json.loads(re.search(r"^Plan: (.*)$", report, re.MULTILINE)[1])
+
+
+def assert_dies(process):
+    deadline = time.monotonic() + 10
+    with pytest.raises(psutil.NoSuchProcess):
+        while time.monotonic() < deadline:
+            if process.status() == psutil.STATUS_ZOMBIE:
+                raise psutil.ZombieProcess(process.pid)
 
 
 class Bench:

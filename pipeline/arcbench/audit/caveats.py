@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from arcbench.audit.baselines import CHANGED, has_former_version, has_unknown_version
-from arcbench.audit.findings import Finding, count, some
+from arcbench.audit.findings import Finding, some
 from arcbench.audit.rules import Rules, Scored, total
 from arcbench.audit.scoring import CAP, OFFICIAL_BUDGET
 from arcbench.games.catalog import public_games
+from arcbench.words import count
 
 
 def impossibilities(plays: Sequence[Scored]) -> list[Finding]:

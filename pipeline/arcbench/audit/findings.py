@@ -55,7 +55,3 @@ class Audit:
 def some(names: Iterable[object], most: int = 6) -> str:
     listed = [str(name) for name in dict.fromkeys(names)]
     return ", ".join(listed[:most]) + (f" and {len(listed) - most:,} more" if len(listed) > most else "")
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,11 +1,11 @@
 """The games that an audit may replay on. A game is a program, so one that came with the audited files is not run."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from arcbench.cores import usable_cores
 from arcbench.errors import ArcbenchError
 from arcbench.games.catalog import BUILTIN, GameInfo, find_games, read_game
 
@@ -37,8 +37,7 @@ def _usual_folders(project: Path) -> Iterator[Path]:
 
 def spread[J, R](work: Callable[[J], R], jobs: Sequence[J], cost: Callable[[J], int], cores: int | None) -> list[R]:
     """Over the cores, the longest first. `cost` is in actions, roughly: a few are not worth a process."""
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores or usable, len(jobs), sum(map(cost, jobs)) // 300)
+    workers = min(cores or usable_cores(), len(jobs), sum(map(cost, jobs)) // 300)
     if workers < 2:
         return [work(job) for job in jobs]
     with ProcessPoolExecutor(workers) as pool:

@@ -9,9 +9,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from arcbench import files
-from arcbench.audit.findings import Audit, Unreadable, count, some
+from arcbench.audit.findings import Audit, Unreadable, some
 from arcbench.audit.formats.text import MAX_DOCUMENT, opened
 from arcbench.project import Project
+from arcbench.words import count
 
 EPISODES, TABLES = "results/episodes", "results/tables"
 

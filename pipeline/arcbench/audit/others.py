@@ -7,11 +7,12 @@ from typing import Any
 
 from arcbench.audit import caveats, formats
 from arcbench.audit.baselines import CHANGED, baselines_of
-from arcbench.audit.findings import Audit, count
+from arcbench.audit.findings import Audit
 from arcbench.audit.replay import count_runs
 from arcbench.audit.rules import CANDIDATES, TODAY, Rules, Scored, mismatches, score_plays, total
 from arcbench.audit.runs import Evidence, Stated, may_be_one
 from arcbench.games.catalog import GameInfo
+from arcbench.words import count
 
 CANNOT_PROVE = [
     "who or what chose the actions, and what it had seen of the games",

@@ -7,7 +7,7 @@ from pathlib import Path
 from arcbench.analysis.selection import Selection, distinct
 from arcbench.audit import provenance
 from arcbench.audit.episodes import NO_GAME, Checked, Job, check_log
-from arcbench.audit.findings import Audit, count, some
+from arcbench.audit.findings import Audit, some
 from arcbench.audit.games import HOW_TO_GET, spread
 from arcbench.audit.lock import check_lock
 from arcbench.audit.recorded import Recorded, read_csv
@@ -17,6 +17,7 @@ from arcbench.errors import ArcbenchError
 from arcbench.games.catalog import GameInfo
 from arcbench.report.check import check_report
 from arcbench.spec.plan import Episode
+from arcbench.words import count
 
 CANNOT_PROVE = [
     "who or what wrote the replies, and that a provider billed these tokens",

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from arcbench.audit.episodes import Checked
-from arcbench.audit.findings import Audit, Level, count, some
+from arcbench.audit.findings import Audit, Level, some
 from arcbench.audit.recorded import Recorded
 from arcbench.episodes.results import Results, is_bought
 from arcbench.games.catalog import GameInfo, public_games
 from arcbench.spec.episode import EpisodeSpec
 from arcbench.spec.plan import Episode
+from arcbench.words import count
 
 
 def identity(spec: EpisodeSpec) -> dict[str, object]:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from arcbench.audit.findings import Audit, Finding, count, some
+from arcbench.audit.findings import Audit, Finding, some
 from arcbench.audit.games import HOW_TO_GET, spread
 from arcbench.audit.runs import Move, Run, board_of
 from arcbench.games.catalog import GameInfo
 from arcbench.games.game import RESET, Observation
+from arcbench.words import count
 
 
 @dataclass

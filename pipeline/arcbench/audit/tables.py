@@ -12,9 +12,10 @@ from arcbench.analysis.database import records
 from arcbench.analysis.output import save
 from arcbench.analysis.tables import compute
 from arcbench.audit import published
-from arcbench.audit.findings import Audit, Level, count, some
+from arcbench.audit.findings import Audit, Level, some
 from arcbench.audit.formats.text import document
 from arcbench.audit.recorded import Recorded, read_csv
+from arcbench.words import count
 
 IDENTITY = ("id", "study", "model", "effort", "harness", "game", "repeat", "level", "effect")
 Cells = dict[str, tuple[str, dict[str, str]]]  # by a row's name: where it is, and its values

@@ -9,11 +9,12 @@ from typing import Any
 
 import click
 
-from arcbench.audit.findings import EXIT_CODES, Audit, count
+from arcbench.audit.findings import EXIT_CODES, Audit
 from arcbench.audit.games import available
 from arcbench.audit.runs import Stated
 from arcbench.errors import ArcbenchError
 from arcbench.escapes import one_line
+from arcbench.words import count
 
 MOST_OF_A_KIND, MOST_ROWS = 12, 60
 

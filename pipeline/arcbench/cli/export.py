@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from arcbench.audit.exporting import choose, export, has_actions
-from arcbench.audit.findings import count
 from arcbench.audit.recorded import Recorded
+from arcbench.words import count
 
 
 def episode_options[F: Callable[..., Any]](command: F) -> F:

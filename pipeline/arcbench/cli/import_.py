@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from arcbench.audit.findings import EXIT_CODES, count
+from arcbench.audit.findings import EXIT_CODES
 from arcbench.audit.games import available
 from arcbench.audit.importing import import_plays
 from arcbench.audit.others import audit_files
@@ -13,6 +13,7 @@ from arcbench.cli.audit import reading_options, show_findings
 from arcbench.errors import ArcbenchError
 from arcbench.project import Project
 from arcbench.spec.episode import DEFAULT_EFFORT
+from arcbench.words import count
 
 
 @click.command()

@@ -8,13 +8,14 @@ import click
 
 from arcbench import files
 from arcbench.audit.exporting import choose, has_actions
-from arcbench.audit.findings import count, some
+from arcbench.audit.findings import some
 from arcbench.audit.recorded import Recorded
 from arcbench.audit.submitting import Replay, Server
 from arcbench.cli.export import episode_options
 from arcbench.cli.terminal import print_table
 from arcbench.errors import ArcbenchError
 from arcbench.escapes import one_line
+from arcbench.words import count
 
 TOLERANCE = 1e-6
 

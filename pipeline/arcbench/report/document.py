@@ -110,10 +110,6 @@ def joined(parts: Iterable[Text], separator: str = " ") -> Text:
     return tuple(each for part in parts if part for each in (separator, part))[1:]
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def charts_in(blocks: Iterable[Block]) -> Iterator[Chart]:
     for block in blocks:
         if isinstance(block, Chart):

@@ -3,8 +3,9 @@
 from arcbench.analysis.statistics import MIN_GAMES
 from arcbench.games.catalog import public_games
 from arcbench.report.data import Panel
-from arcbench.report.document import Span, Text, count, joined
+from arcbench.report.document import Span, Text, joined
 from arcbench.report.figures import Row
+from arcbench.words import count
 
 OFFLINE = "offline player, not a language model"
 ORIGINS = {"imported": "imported: not played by arcbench", "external": "driven by an outside agent"}

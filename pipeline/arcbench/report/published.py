@@ -10,9 +10,10 @@ from arcbench.games.catalog import public_games
 from arcbench.harnesses.settings import presets, resolve
 from arcbench.report import phrases
 from arcbench.report.data import Panel, Tables, grouped
-from arcbench.report.document import Block, Chart, Fold, Group, Link, Paragraph, Section, Span, Table, Text, count
+from arcbench.report.document import Block, Chart, Fold, Group, Link, Paragraph, Section, Span, Table, Text
 from arcbench.report.drawing import COLOURS, GRID, INK, Points, dots, plot, rendered
 from arcbench.report.figures import BLANK, Row
+from arcbench.words import count
 
 SETS = {
     "public": "The 25 public games",

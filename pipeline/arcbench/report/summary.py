@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from arcbench.report import phrases
 from arcbench.report.data import Panel, Tables
-from arcbench.report.document import Bar, Block, Group, Link, Paragraph, Section, Span, Table, Text, count, joined
+from arcbench.report.document import Bar, Block, Group, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import Row
 from arcbench.report.phrases import interval
+from arcbench.words import count
 
 RATIOS = ("output_token_ratio", "usd_ratio")
 

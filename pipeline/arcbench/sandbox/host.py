@@ -12,6 +12,7 @@ from typing import Self
 
 import msgspec
 
+from arcbench.cores import usable_cores
 from arcbench.errors import ArcbenchError
 from arcbench.sandbox.wire import LENGTH, framed
 
@@ -40,7 +41,7 @@ class Fault(Exception):
 
 def spare_cores() -> int:
     """For helpers. A scheduler that binds a job to one core leaves none."""
-    return min(len(os.sched_getaffinity(0)) - 1, MOST_HELPERS) if sys.platform == "linux" else 0
+    return min(usable_cores() - 1, MOST_HELPERS)
 
 
 class Sandbox:

@@ -50,7 +50,8 @@ class Lab:
     def _run_program(self, job: Job, seconds: float) -> Result:
         if self._sandbox is None or not self._sandbox.alive:
             self.__exit__()
-            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb, helpers=spare_cores()), 0
+            helpers = spare_cores() if "run_bfs" in self.settings.tools else 0
+            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb, helpers=helpers), 0
         timeline = self.harness.play.timeline
         order, self._sent = Order(job, timeline[self._sent :]), len(timeline)
         result = ask(self._sandbox, order, seconds)

@@ -13,7 +13,7 @@ from arcbench.harnesses.world.guest.program import MISTAKES, NO_FLAGS, Program
 from arcbench.harnesses.world.guest.states import Saved, restore, save
 from arcbench.harnesses.world.history import Flags
 
-Successor = tuple[bytes, Flags | None, Saved, int]  # the cells, any flags, the state and the position
+Successor = tuple[bytes, Flags, Saved, int]  # the cells, the flags, the state and the position
 Forecast = Sequence[Successor | None]  # for each move; one that fails is left to the search, which reports why
 Answer = tuple[int, list[Forecast]] | None  # a helper's footing, and a forecast for each node
 
@@ -25,10 +25,10 @@ def position(cells: bytes, state: Saved) -> int:
 def successor(program: Program, board: Board, state: Saved, move: Action) -> Successor:
     cells, flags, after = program.advance(restore(state), board, move)
     cells = board.fill(cells)
-    if flags is not NO_FLAGS:
+    if flags != NO_FLAGS:
         return cells, flags, (), 0
     saved = save(after, state)
-    return cells, None, saved, position(cells, saved)
+    return cells, flags, saved, position(cells, saved)
 
 
 def forecast(program: Program, cells: bytes, state: Saved, moves: Sequence[Action]) -> Forecast:

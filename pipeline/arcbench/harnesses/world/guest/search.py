@@ -12,7 +12,7 @@ from arcbench.harnesses.world.grids import crop
 from arcbench.harnesses.world.guest.board import BadAnswer, Board, as_grid
 from arcbench.harnesses.world.guest.forecast import Forecast, position, successor
 from arcbench.harnesses.world.guest.frontier import Frontier, Node
-from arcbench.harnesses.world.guest.program import MISTAKES, Program, explain
+from arcbench.harnesses.world.guest.program import MISTAKES, NO_FLAGS, Program, explain
 from arcbench.harnesses.world.guest.replay import Record, Replay
 from arcbench.harnesses.world.guest.states import Saved, save
 from arcbench.harnesses.world.jobs import Result, Search
@@ -76,7 +76,7 @@ class Phase:
                     board = board or Board(node.cells)
                     known = successor(self.program, board, node.state, move)
                 cells, flags, state, key = known
-                if flags is None:
+                if flags == NO_FLAGS:
                     if self._admits(key, depth):
                         self._visit(Node(depth, cells, (move, node.trail), state))
                 elif flags.win or (flags.level_up and not flags.dead and job.target in ("advance", "level_up")):
