@@ -1,6 +1,7 @@
 """The processes that speed a search up: confined like the first, and never a cause of another result."""
 
 import resource
+import time
 
 import psutil
 import pytest
@@ -31,6 +32,10 @@ def session(monkeypatch):
     with bench(memory_mb=1000) as opened:
         opened.install(STILL)
         opened.main = psutil.Process(opened.harness.part(lab.Lab)._sandbox.process.pid)
+        deadline = time.monotonic() + 60  # nothing else waits for a helper to start, which a busy machine delays
+        while any(each.status() != psutil.STATUS_SLEEPING for each in opened.main.children()):
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
         yield opened
 
 
