@@ -1,7 +1,9 @@
 """The processes that speed a search up: confined like the first, and never a cause of another result."""
 
+import re
 import resource
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -26,6 +28,11 @@ ONLY_A_HELPER_WINS = "info['level_up'] = helping"
 LONG = {"max_nodes": 100_000, "max_depth": 100}
 
 
+def filters_on(process):
+    """Loading one is the last step of confinement."""
+    return re.search(r"Seccomp_filters:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]
+
+
 @pytest.fixture
 def session(monkeypatch):
     monkeypatch.setattr(lab, "spare_cores", lambda: 2)
@@ -33,7 +40,7 @@ def session(monkeypatch):
         opened.install(STILL)
         opened.main = psutil.Process(opened.harness.part(lab.Lab)._sandbox.process.pid)
         deadline = time.monotonic() + 60  # nothing else waits for a helper to start, which a busy machine delays
-        while any(each.status() != psutil.STATUS_SLEEPING for each in opened.main.children()):
+        while any(filters_on(each) != filters_on(opened.main) for each in opened.main.children()):
             assert time.monotonic() < deadline
             time.sleep(0.01)
         yield opened
