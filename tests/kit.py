@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from arcbench.episodes import log
@@ -106,3 +107,10 @@ def commit(folder):
         run(folder, "git", "config", name, value)
     run(folder, "git", "add", "--all")
     run(folder, "git", "commit", "--quiet", "--message", "Record the results")
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.002)

@@ -5,7 +5,6 @@ import multiprocessing
 import os
 import signal
 import subprocess
-import time
 from contextlib import chdir, contextmanager, suppress
 from functools import partial
 
@@ -17,7 +16,7 @@ from arcbench.events import End, File, Mark, Reply, Step
 from arcbench.offline.brain import Call
 from arcbench.offline.scripted import Pure, fingerprint
 from arcbench.project import Project
-from kit import environment, events, served, study, write_params
+from kit import environment, events, served, study, wait_for, write_params
 
 GAME = "door"
 PLAY = ["play", "--model", "m", "--effort", "low", "--harness", "h", "--game", GAME]
@@ -151,13 +150,6 @@ def in_background(folder, *command):
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.002)
 
 
 class Gate(Pure):

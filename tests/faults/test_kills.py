@@ -32,9 +32,8 @@ from faults.rig import (
     lose_the_terminal,
     start,
     story,
-    wait_for,
 )
-from kit import APIS, events, new_project, play, run, table
+from kit import APIS, events, new_project, play, run, table, wait_for
 
 
 def prompts(exchanges):

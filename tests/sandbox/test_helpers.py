@@ -2,13 +2,13 @@
 
 import re
 import resource
-import time
 from pathlib import Path
 
 import psutil
 import pytest
 
 from arcbench.harnesses.world import lab
+from kit import wait_for
 from world.bench import STILL, assert_dies, bench, plan_in
 
 # Each action raises a count. The pause gives helpers time on a busy machine.
@@ -39,10 +39,9 @@ def session(monkeypatch):
     with bench(memory_mb=1000) as opened:
         opened.install(STILL)
         opened.main = psutil.Process(opened.harness.part(lab.Lab)._sandbox.process.pid)
-        deadline = time.monotonic() + 60  # nothing else waits for a helper to start, which a busy machine delays
-        while any(filters_on(each) != filters_on(opened.main) for each in opened.main.children()):
-            assert time.monotonic() < deadline
-            time.sleep(0.01)
+        confined = filters_on(opened.main)
+        # Nothing else waits for a helper to start, which a busy machine delays.
+        wait_for(lambda: all(filters_on(each) == confined for each in opened.main.children()))
         yield opened
 
 
