@@ -1,7 +1,5 @@
 """The planner, run in this process on programs written here."""
 
-import random
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -33,10 +31,10 @@ def step(grid, action, x=None, y=None):
 """
 
 
-def searched(program, actions=(), helpers=(), **options):
+def searched(program, actions=(), **options):
     record, blank = Record(), Observation("NOT_FINISHED", 0, (1, 2, 3), np.zeros((1, 64, 64), np.int8))
     record.extend([Step.of(turn, 1, action, blank) for turn, action in enumerate([None, *actions])])
-    return search(Search(Source("world_model.py", program), KEYS, **options), record, helpers).text
+    return search(Search(Source("world_model.py", program), KEYS, **options), record).text
 
 
 @given(st.lists(st.tuples(*[st.integers(0, 13)] * 3), min_size=14, max_size=14), st.none() | st.randoms())
@@ -111,34 +109,3 @@ def test_a_state_may_refer_to_itself():
     assert plan_in(searched(circular + "def is_bfs_goal(grid): return grid[0][2] == 2", target="is_goal")) == moves(
         2, 2
     )
-
-
-class Dawdler:
-    """Stands in for a helper: it answers late, or with a failure, as the dice fall."""
-
-    def __init__(self, dice):
-        self.dice, self.tasks = dice, []
-
-    @property
-    def has_room(self):
-        return len(self.tasks) < 2
-
-    def submit(self, label, function, *arguments):
-        self.tasks.append((label, function, arguments))
-
-    def answers(self):
-        while self.tasks and self.dice.random() < 0.6:
-            label, function, arguments = self.tasks.pop(0)
-            yield label, function(*arguments) if self.dice.random() < 0.9 else None
-
-
-@given(st.integers(0, 10**6), st.booleans(), st.integers(1, 600), st.integers(1, 3))
-def test_helpers_change_no_word_of_the_report(seed, guided, max_nodes, count):
-    dice = random.Random(seed)
-    edges = [[dice.randrange(151) for _ in KEYS] for _ in range(150)]  # the program fails on leaving node 150
-    estimates = [dice.randrange(3) for _ in range(151)]
-    program = f"EDGES = {edges}{GRAPH}" + guided * f"def bfs_heuristic(s, grid): return {estimates}[s['path'][0]]"
-    helpers = [Dawdler(dice) for _ in range(count)]
-    for target in ("advance", "win"):  # the second search gets the answers that the first left behind
-        options = {"target": target, "max_nodes": max_nodes}
-        assert searched(program, helpers=helpers, **options) == searched(program, **options)

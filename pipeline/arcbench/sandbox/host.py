@@ -12,7 +12,6 @@ from typing import Self
 
 import msgspec
 
-from arcbench.cores import usable_cores
 from arcbench.errors import ArcbenchError
 from arcbench.sandbox.wire import LENGTH, framed
 
@@ -20,7 +19,6 @@ MEGABYTE = 2**20
 LONGEST_REPLY = LONGEST_OUTPUT = 16 * MEGABYTE
 KEPT_OUTPUT = 30_000  # bytes: half from the start, half from the end
 START_SECONDS = 120
-MOST_HELPERS = 3
 # Confined code can send no signal, so these come from the user, a scheduler or the kernel.
 OUTSIDE_SIGNALS = (signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
@@ -39,14 +37,9 @@ class Fault(Exception):
     """The confined code broke a limit or crashed, and its process is gone."""
 
 
-def spare_cores() -> int:
-    """For helpers. A scheduler that binds a job to one core leaves none."""
-    return min(usable_cores() - 1, MOST_HELPERS)
-
-
 class Sandbox:
-    def __init__(self, handler: str, memory_mb: int = 2048, folder: Path | None = None, helpers: int = 0) -> None:
-        """`handler` names a class that takes the helpers, and turns requests into JSON. It may read `folder`."""
+    def __init__(self, handler: str, memory_mb: int = 2048, folder: Path | None = None) -> None:
+        """`handler` names a class whose instance turns requests into JSON. It may read `folder`."""
         if sys.platform != "linux":
             raise Unavailable(f"this is {sys.platform}")
         self._kept, self._printed = bytearray(), 0
@@ -54,7 +47,7 @@ class Sandbox:
         self._channel.setblocking(False)
         paths = [*(path for path in sys.path if Path(path).is_absolute()), str(Path(__file__).parents[2])]
         inherited = {name: os.environ[name] for name in ("LD_LIBRARY_PATH", "PYTHONHOME") if name in os.environ}
-        arguments = [theirs.fileno(), handler, memory_mb * MEGABYTE, helpers, *([folder] if folder else [])]
+        arguments = [theirs.fileno(), handler, memory_mb * MEGABYTE, *([folder] if folder else [])]
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-SPBu", "-Xutf8", "-m", "arcbench.sandbox.guest", *map(str, arguments)],

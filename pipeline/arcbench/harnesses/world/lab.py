@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import msgspec
 
 from arcbench.harnesses.world.jobs import PROGRAM, Job, Load, Order, Result, Script, Source
-from arcbench.sandbox.host import Fault, Sandbox, spare_cores
+from arcbench.sandbox.host import Fault, Sandbox
 
 if TYPE_CHECKING:
     from arcbench.harnesses.harness import Harness
@@ -50,8 +50,7 @@ class Lab:
     def _run_program(self, job: Job, seconds: float) -> Result:
         if self._sandbox is None or not self._sandbox.alive:
             self.__exit__()
-            helpers = spare_cores() if "run_bfs" in self.settings.tools else 0
-            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb, helpers=helpers), 0
+            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb), 0
         timeline = self.harness.play.timeline
         order, self._sent = Order(job, timeline[self._sent :]), len(timeline)
         result = ask(self._sandbox, order, seconds)

@@ -1,6 +1,6 @@
 """Tell states apart by their content, whatever order their sets and dicts were filled in.
 
-An identity is a 64-bit hash, the same in a sandbox and its helpers. A collision may hide a plan, never invent one.
+An identity is a 64-bit hash. A collision may hide a plan, never invent one.
 """
 
 import marshal

@@ -1,22 +1,22 @@
 """Search for a plan inside the program: a shortest one first and, if that proves too costly, any."""
 
+import heapq
 import json
 import math
 import time
-from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from arcbench.games.game import CLICK, RESET, SIDE
+from arcbench.games.game import CLICK, RESET, SIDE, Action
 from arcbench.harnesses.world.grids import crop
 from arcbench.harnesses.world.guest.board import BadAnswer, Board, as_grid
-from arcbench.harnesses.world.guest.forecast import Forecast, position, successor
-from arcbench.harnesses.world.guest.frontier import Frontier, Node
+from arcbench.harnesses.world.guest.identity import identity
 from arcbench.harnesses.world.guest.program import MISTAKES, NO_FLAGS, Program, explain
 from arcbench.harnesses.world.guest.replay import Record, Replay
-from arcbench.harnesses.world.guest.states import Saved, save
+from arcbench.harnesses.world.guest.states import Saved, restore, save
 from arcbench.harnesses.world.jobs import Result, Search
-from arcbench.sandbox.helpers import Helper
 
 FIRST_SHARE, LEAST_SECONDS = 0.65, 5
 CELL_SLOTS = np.arange(SIDE**2) * 16
@@ -27,6 +27,14 @@ ADVICE = {
     "time": "time ran out. Speed the program up, give fewer moves, or aim at a nearer is_bfs_goal",
     "memory": "memory ran out. Give fewer moves, keep the state small, or aim at a nearer is_bfs_goal",
 }
+Trail = tuple[Action, "Trail"] | None  # the last action first
+
+
+class Node(NamedTuple):
+    depth: int
+    cells: bytes
+    trail: Trail
+    state: Saved = ()
 
 
 class Phase:
@@ -40,16 +48,17 @@ class Phase:
         self.closest: tuple[float, Node] | None = None
         self.calls = self.states = self.errors = 0
         self.stop, self.first_error, self.heuristic_error = "exhausted", "", ""
+        self._frontier: list[tuple[float, float, int, Node]] = []  # a heap, by cost, estimate and order of arrival
+        self._arrivals = count()
         self._depths: dict[int, int] = {}
         self._shown = np.zeros(SIDE**2 * 16, bool) if method == "novelty" else None
 
-    def run(self, cells: bytes, state: Saved, helpers: Sequence[Helper]) -> "Phase":
-        self._frontier = Frontier(self.program, self.job.moves, helpers)
+    def run(self, cells: bytes, state: Saved) -> "Phase":
         try:
             self._begin(Node(0, cells, None, state))
             if self.job.allow_reset and not self.found:
                 self._begin(Node(1, self.program.entry.cells, (RESET, None), save(self.program.initial_state())))
-            while self._frontier and not self._settled() and self._expand(*self._frontier.pop()):
+            while self._frontier and not self._settled() and self._expand(heapq.heappop(self._frontier)[-1]):
                 pass
         except MemoryError:
             self.stop = "memory"
@@ -57,27 +66,27 @@ class Phase:
         return self
 
     def _begin(self, node: Node) -> None:
-        if self._admits(position(node.cells, node.state), node.depth):
+        if self._admits(node.cells, node.state, node.depth):
             self._visit(node)
 
     def _settled(self) -> bool:
         """A* goes on while a shorter plan than the one found could still exist."""
-        return self.found is not None and (self.method != "A*" or self._frontier.least_cost >= self.found.depth)
+        least_cost = self._frontier[0][0]
+        return self.found is not None and (self.method != "A*" or least_cost >= self.found.depth)
 
-    def _expand(self, node: Node, forecast: Forecast | None) -> bool:
-        board, job, depth = None, self.job, node.depth + 1
-        for number, move in enumerate(job.moves):
+    def _expand(self, node: Node) -> bool:
+        board, job, depth = Board(node.cells), self.job, node.depth + 1
+        for move in job.moves:
             if self.calls >= job.max_nodes or time.monotonic() > self.deadline:
                 self.stop = "nodes" if self.calls >= job.max_nodes else "time"
                 return False
             self.calls += 1
             try:
-                if not forecast or not (known := forecast[number]):
-                    board = board or Board(node.cells)
-                    known = successor(self.program, board, node.state, move)
-                cells, flags, state, key = known
+                cells, flags, after = self.program.advance(restore(node.state), board, move)
+                cells = board.fill(cells)
                 if flags == NO_FLAGS:
-                    if self._admits(key, depth):
+                    state = save(after, node.state)
+                    if self._admits(cells, state, depth):
                         self._visit(Node(depth, cells, (move, node.trail), state))
                 elif flags.win or (flags.level_up and not flags.dead and job.target in ("advance", "level_up")):
                     self._reach(Node(depth, cells, (move, node.trail)))
@@ -90,7 +99,8 @@ class Phase:
                 break
         return True
 
-    def _admits(self, key: int, depth: int) -> bool:
+    def _admits(self, cells: bytes, state: Saved, depth: int) -> bool:
+        key = hash((cells, identity(state)))
         known = self._depths.get(key)
         if known is not None and (known <= depth or self.method != "A*"):
             return False
@@ -107,7 +117,8 @@ class Phase:
         if node.depth >= self.job.max_depth:
             self.stop = "depth"
         elif self._novel(node.cells) or node.depth == 0:
-            self._frontier.push(estimate if self.method == "greedy" else node.depth + estimate, estimate, node)
+            cost = estimate if self.method == "greedy" else node.depth + estimate
+            heapq.heappush(self._frontier, (cost, estimate, next(self._arrivals), node))
 
     def _reach(self, node: Node) -> None:
         if self.found is None or node.depth < self.found.depth:
@@ -147,17 +158,17 @@ class Phase:
         return lines
 
 
-def search(job: Search, record: Record, helpers: Sequence[Helper] = ()) -> Result:
+def search(job: Search, record: Record) -> Result:
     started = time.monotonic()
     replay = Replay.up_to(job.source, record, len(record.steps) - 1)
     program, cells, state = replay.program, record.cells[-1], save(replay.current_state())
     if job.target == "is_goal" and program.is_goal is None:
         raise BadAnswer("the target is_goal needs is_bfs_goal or is_win_condition in the program")
     exact, rough = ("A*", "greedy") if program.heuristic else ("breadth-first", "novelty")
-    phases = [Phase(exact, job, program, started + job.seconds * FIRST_SHARE).run(cells, state, helpers)]
+    phases = [Phase(exact, job, program, started + job.seconds * FIRST_SHARE).run(cells, state)]
     deadline = started + job.seconds
     if phases[0].cut_short and not phases[0].found and deadline - time.monotonic() >= LEAST_SECONDS:
-        phases.append(Phase(rough, job, program, deadline).run(cells, state, helpers))
+        phases.append(Phase(rough, job, program, deadline).run(cells, state))
     return Result("\n".join([*(line for phase in phases for line in phase.report()), *conclusion(phases)]))
 
 

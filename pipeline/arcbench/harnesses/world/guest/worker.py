@@ -11,14 +11,13 @@ from arcbench.harnesses.world.guest.replay import Record, Replay
 from arcbench.harnesses.world.guest.script import run_script
 from arcbench.harnesses.world.guest.search import search
 from arcbench.harnesses.world.jobs import Result
-from arcbench.sandbox.helpers import Helper
 
 LONGEST_STATE = 4_000
 
 
 class Worker:
-    def __init__(self, *helpers: Helper) -> None:
-        self.record, self.helpers = Record(), helpers
+    def __init__(self) -> None:
+        self.record = Record()
         self._orders = msgspec.msgpack.Decoder(jobs.Order)
         self._following: Replay | None = None  # so that a long plan does not rebuild the state at each step
 
@@ -53,7 +52,7 @@ class Worker:
             case jobs.Backtest():
                 return backtest(job, self.record)
             case jobs.Search():
-                return search(job, self.record, self.helpers)
+                return search(job, self.record)
             case jobs.Script():
                 return run_script(job, self.record)
 
