@@ -46,12 +46,12 @@ class Tape:
         else:
             self.take()
 
-    def external(self, name: str, compute: Callable[[], Any]) -> Any:
+    def external(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = time.monotonic) -> Any:
         if self.upcoming is None:
             self.require_live(f"the result of {name}")
-            started = time.monotonic()
+            started = clock()
             native = msgspec.json.encode(compute()).decode()
-            result = External(name=name, native=native, milliseconds=milliseconds_since(started))
+            result = External(name=name, native=native, milliseconds=round((clock() - started) * 1000))
             self.record(result)
         elif isinstance(self.upcoming, External) and self.upcoming.name == name:
             result = self.upcoming

@@ -27,8 +27,11 @@ class Recorder(Protocol):
         """Log what follows from the replies so far. A replay must produce the same events, in the same order."""
         ...
 
-    def external(self, name: str, compute: Callable[[], Any]) -> Any:
-        """A JSON value that could differ another time. A replay reads it back without calling `compute`."""
+    def external(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = ...) -> Any:
+        """A JSON value that could differ another time. A replay reads it back without calling `compute`.
+
+        The seconds that `clock` gains meanwhile count towards the episode's hours.
+        """
         ...
 
 

@@ -6,13 +6,14 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 import msgspec
+import psutil
 
 from arcbench.errors import ArcbenchError
+from arcbench.sandbox.meter import Meter
 from arcbench.sandbox.wire import LENGTH, framed
 
 MEGABYTE = 2**20
@@ -42,6 +43,7 @@ class Sandbox:
         """`handler` names a class whose instance turns requests into JSON. It may read `folder`."""
         if sys.platform != "linux":
             raise Unavailable(f"this is {sys.platform}")
+        self.charged = 0.0  # seconds, for the last request
         self._kept, self._printed = bytearray(), 0
         self._channel, theirs = socket.socketpair()
         self._channel.setblocking(False)
@@ -59,6 +61,7 @@ class Sandbox:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the episode, and must not look like the code's crash
             )
+        self._watched = psutil.Process(self.process.pid)
         assert self.process.stdout is not None
         self._output = self.process.stdout.fileno()
         os.set_blocking(self._output, False)
@@ -82,6 +85,7 @@ class Sandbox:
             self.process.kill()
 
     def ask[T](self, request: bytes, reply: type[T], seconds: float) -> T:
+        """`seconds` limits the time that a `Meter` charges."""
         try:
             return msgspec.json.decode(self._exchange(framed(request), seconds), type=reply)
         except (msgspec.DecodeError, ValueError, RecursionError):
@@ -96,35 +100,50 @@ class Sandbox:
         return kept.decode(errors="replace")
 
     def _exchange(self, request: bytes, seconds: float) -> bytes:
+        meter = Meter(self._watched)
         try:
-            return self._wait(memoryview(request), seconds)
+            reply = self._wait(memoryview(request), meter, seconds)
+            self._read_output()
+            # Also with an answer in hand: code may overrun, and then finish, while the host is not looking.
+            if meter.seconds > seconds:
+                raise Fault(f"it ran for more than {seconds:g} s")
+            return self._ended() if reply is None else reply
         except BaseException:
             self.close()
             raise
+        finally:
+            self.charged = min(meter.seconds, seconds)
 
-    def _wait(self, unsent: memoryview, seconds: float) -> bytes:
-        deadline, received = time.monotonic() + seconds, bytearray()
+    def _wait(self, unsent: memoryview, meter: Meter, seconds: float) -> bytes | None:
+        """The reply, or None once the time is used up or the process has ended."""
+        received = bytearray()
         with selectors.DefaultSelector() as selector:
             selector.register(self._output, selectors.EVENT_READ)
-            selector.register(self._channel, selectors.EVENT_READ)
+            selector.register(self._channel, selectors.EVENT_READ | selectors.EVENT_WRITE)
             while (reply := complete(received)) is None:
-                if time.monotonic() > deadline:
-                    raise Fault(f"it ran for more than {seconds:g} s")
-                selector.modify(self._channel, selectors.EVENT_READ | (selectors.EVENT_WRITE if unsent else 0))
-                for key, events in selector.select(deadline - time.monotonic()):
+                if meter.until_next_look <= 0:
+                    meter.look(waits_for_host=lambda: bool(selector.select(0)))
+                    hung_up = self._channel not in selector.get_map()
+                    if meter.seconds > seconds or (hung_up and not self.alive):
+                        return None
+                for key, events in selector.select(meter.until_next_look):
                     if key.fd == self._output:
                         if not self._read_output():
                             selector.unregister(self._output)
                         continue
                     try:
-                        if events & selectors.EVENT_WRITE:
-                            unsent = unsent[self._channel.send(unsent) :]
+                        if events & selectors.EVENT_WRITE and not (unsent := unsent[self._channel.send(unsent) :]):
+                            selector.modify(self._channel, selectors.EVENT_READ)
                         if events & selectors.EVENT_READ:
-                            received += self._channel.recv(MEGABYTE) or self._ended()
+                            received += self._receive()
                     except ConnectionError:
-                        self._ended()
-        self._read_output()
+                        selector.unregister(self._channel)
         return reply
+
+    def _receive(self) -> bytes:
+        if not (chunk := self._channel.recv(MEGABYTE)):
+            raise ConnectionResetError
+        return chunk
 
     def _read_output(self) -> bool:
         """Take what is waiting, and say whether more can come."""
@@ -139,12 +158,8 @@ class Sandbox:
             raise Fault(f"it printed more than {LONGEST_OUTPUT // MEGABYTE} MB")
         return bool(chunk)
 
-    def _ended(self) -> bytes:
-        try:
-            code = self.process.wait(timeout=10)
-        except subprocess.TimeoutExpired:
-            raise Fault("it closed its line to the harness") from None
-        self._read_output()
+    def _ended(self) -> NoReturn:
+        code = self.process.wait()
         if -code in OUTSIDE_SIGNALS:
             raise ArcbenchError(
                 f"the sandbox was ended from outside, by {signal.Signals(-code).name}. If memory ran out, give the job "

@@ -22,6 +22,7 @@ class Lab:
         self.program: Source | None = None  # the last version that loaded
         self._sandbox: Sandbox | None = None
         self._sent = 0
+        self._charged = 0.0  # seconds, over all sandboxes
 
     def __enter__(self) -> Self:
         return self
@@ -44,7 +45,8 @@ class Lab:
 
     def run(self, job: Job, seconds: float) -> Result:
         compute = self._run_script if isinstance(job, Script) else self._run_program
-        recorded = self.harness.external(type(job).__name__.lower(), lambda: compute(job, seconds))
+        name = type(job).__name__.lower()
+        recorded = self.harness.external(name, lambda: compute(job, seconds), clock=lambda: self._charged)
         return msgspec.convert(recorded, Result)
 
     def _run_program(self, job: Job, seconds: float) -> Result:
@@ -53,7 +55,7 @@ class Lab:
             self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb), 0
         timeline = self.harness.play.timeline
         order, self._sent = Order(job, timeline[self._sent :]), len(timeline)
-        result = ask(self._sandbox, order, seconds)
+        result = self._ask(self._sandbox, order, seconds)
         if result.failed and "MemoryError" in result.text:
             self._sandbox.close()  # the next job must not inherit a full heap
         printed = self._sandbox.output()[-LONGEST_PRINTOUT:]
@@ -65,15 +67,15 @@ class Lab:
             for name, text in self.harness.files.items():
                 Path(folder, name).write_bytes(text.encode())
             with Sandbox(WORKER, self.settings.memory_mb, Path(folder)) as sandbox:
-                result = ask(sandbox, Order(job, self.harness.play.timeline), seconds)
+                result = self._ask(sandbox, Order(job, self.harness.play.timeline), seconds)
                 text = "\n".join(filter(None, [sandbox.output().rstrip("\n"), result.text]))
                 return Result(text.replace(folder, "."), result.failed, result.files)
 
-
-def ask(sandbox: Sandbox, order: Order, seconds: float) -> Result:
-    try:
-        result = sandbox.ask(msgspec.msgpack.encode(order), Result, seconds)
-    except Fault as fault:
-        return Result(f"The code was stopped: {fault}.", failed=True)
-    cut = "\n[The rest is cut.]" * (len(result.text) > LONGEST_REPORT)
-    return Result(result.text[:LONGEST_REPORT] + cut, result.failed, result.files)
+    def _ask(self, sandbox: Sandbox, order: Order, seconds: float) -> Result:
+        try:
+            result = sandbox.ask(msgspec.msgpack.encode(order), Result, seconds)
+        except Fault as fault:
+            result = Result(f"The code was stopped: {fault}.", failed=True)
+        self._charged += sandbox.charged
+        cut = "\n[The rest is cut.]" * (len(result.text) > LONGEST_REPORT)
+        return Result(result.text[:LONGEST_REPORT] + cut, result.failed, result.files)

@@ -77,7 +77,7 @@ class Phase:
     def _expand(self, node: Node) -> bool:
         board, job, depth = Board(node.cells), self.job, node.depth + 1
         for move in job.moves:
-            if self.calls >= job.max_nodes or time.monotonic() > self.deadline:
+            if self.calls >= job.max_nodes or time.process_time() > self.deadline:
                 self.stop = "nodes" if self.calls >= job.max_nodes else "time"
                 return False
             self.calls += 1
@@ -159,7 +159,7 @@ class Phase:
 
 
 def search(job: Search, record: Record) -> Result:
-    started = time.monotonic()
+    started = time.process_time()  # CPU time, so that a busy machine does not shorten a search's reach
     replay = Replay.up_to(job.source, record, len(record.steps) - 1)
     program, cells, state = replay.program, record.cells[-1], save(replay.current_state())
     if job.target == "is_goal" and program.is_goal is None:
@@ -167,7 +167,7 @@ def search(job: Search, record: Record) -> Result:
     exact, rough = ("A*", "greedy") if program.heuristic else ("breadth-first", "novelty")
     phases = [Phase(exact, job, program, started + job.seconds * FIRST_SHARE).run(cells, state)]
     deadline = started + job.seconds
-    if phases[0].cut_short and not phases[0].found and deadline - time.monotonic() >= LEAST_SECONDS:
+    if phases[0].cut_short and not phases[0].found and deadline - time.process_time() >= LEAST_SECONDS:
         phases.append(Phase(rough, job, program, deadline).run(cells, state))
     return Result("\n".join([*(line for phase in phases for line in phase.report()), *conclusion(phases)]))
 
