@@ -31,6 +31,11 @@ def no_sandbox(*arguments, **options):
     raise ArcbenchError("no sandbox here")
 
 
+def idler():
+    while True:
+        yield "Let me think."
+
+
 @pytest.fixture(scope="module")
 def won():
     return kit.run_bare(Scripted(scientist()), "schema", "gust")
@@ -68,17 +73,34 @@ def test_each_api_plays_it_and_the_replay_runs_no_code(tmp_path, monkeypatch, ap
     assert kit.replay(log) == "win"
 
 
+def resumed(past, model):
+    """The outcome, and the events that were added."""
+    added = []
+    tape, game = Tape(past, added.append), EngineGame(find_games(None)["gust"])
+    return run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape, Line(lambda: model)), tape), added
+
+
 def test_a_resume_in_the_middle_of_a_plan_catches_up(won):
     checks = [at for at, event in enumerate(won) if isinstance(event, External) and event.name == "check"]
-    past, added = won[: checks[6]], []
+    past = won[: checks[6]]
     assert isinstance(past[-1], Step)
     replies = iter(of(Reply, won[len(past) :]))
     model = type("Rest", (), {"reply": lambda self, conversation: next(replies)})()
-    tape = Tape(past, added.append)
-    game = EngineGame(find_games(None)["gust"])
-    assert run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape, Line(lambda: model)), tape) == "win"
+    outcome, added = resumed(past, model)
+    assert outcome == "win"
     for kind in (Step, Tool, Request, File):
         assert of(kind, past + added) == of(kind, won)
+
+
+def test_a_journal_that_ends_at_a_search_with_a_huge_max_nodes_resumes():
+    def searcher():
+        yield "write_file", {"path": "world_model.py", "content": WINDY_GUST}
+        yield "run_bfs", {"max_nodes": 10**30}
+        yield from idler()
+
+    events = kit.run_bare(Scripted(searcher()), "schema", "gust")
+    _, added = resumed(events[: events.index(of(Reply, events)[1]) + 1], Scripted(idler()))
+    assert plan_in(of(Tool, added)[0].text) == moves(4, 4, 4)
 
 
 def test_a_sandbox_that_cannot_start_stops_the_job_and_is_no_outcome(monkeypatch):
@@ -88,12 +110,11 @@ def test_a_sandbox_that_cannot_start_stops_the_job_and_is_no_outcome(monkeypatch
 
 
 def test_ten_turns_without_a_commit_end_it_and_every_third_drops_the_conversation():
-    def idler():
+    def note_taker():
         yield "write_file", {"path": "notes.md", "content": "kept " * 1000}
-        while True:
-            yield "Let me think."
+        yield from idler()
 
-    model = Scripted(idler())
+    model = Scripted(note_taker())
     events = kit.run_bare(model, "schema", "gust")
     assert events[-1] == End(outcome="no_action")
     assert [len(each.turns) for each in model.conversations] == [1, 3, 5, 7, 1, 3, 5, 1, 3, 5, 1]

@@ -15,34 +15,30 @@ class Source(msgspec.Struct, frozen=True):
     unknown_cells: bool = False
 
 
-class Tagged(msgspec.Struct, frozen=True, tag=True):
-    pass
-
-
-class Load(Tagged, frozen=True):
+class Load(msgspec.Struct, frozen=True):
     source: Source
 
 
-class Check(Tagged, frozen=True):
+class Check(msgspec.Struct, frozen=True):
     """Did the program foresee the newest step?"""
 
     source: Source
 
 
-class Predict(Tagged, frozen=True):
+class Predict(msgspec.Struct, frozen=True):
     source: Source
     action: Action
     show_state: bool = False
 
 
-class Backtest(Tagged, frozen=True):
+class Backtest(msgspec.Struct, frozen=True):
     source: Source
     steps: frozenset[int]  # those to report on
     max_details: int = 5
     search_seconds: float | None = None
 
 
-class Search(Tagged, frozen=True):
+class Search(msgspec.Struct, frozen=True):
     source: Source
     moves: tuple[Action, ...]
     target: str = "advance"
@@ -52,7 +48,7 @@ class Search(Tagged, frozen=True):
     seconds: float = 600
 
 
-class Script(Tagged, frozen=True):
+class Script(msgspec.Struct, frozen=True):
     source: Source
     args: tuple[str, ...] = ()
     stdin: str = ""

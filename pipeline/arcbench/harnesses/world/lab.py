@@ -1,5 +1,6 @@
 """An episode's way to the sandbox. Every result is journalled, so a replay starts none and runs no model's code."""
 
+import pickle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Self
@@ -73,7 +74,8 @@ class Lab:
 
     def _ask(self, sandbox: Sandbox, order: Order, seconds: float) -> Result:
         try:
-            result = sandbox.ask(msgspec.msgpack.encode(order), Result, seconds)
+            # A pickle carries any argument, however large or odd. It only goes in: the answer is JSON.
+            result = sandbox.ask(pickle.dumps(order), Result, seconds)
         except Fault as fault:
             result = Result(f"The code was stopped: {fault}.", failed=True)
         self._charged += sandbox.charged

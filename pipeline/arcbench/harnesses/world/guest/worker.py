@@ -1,6 +1,6 @@
 """The sandbox's handler: it keeps a copy of the timeline and does one job at a time."""
 
-import msgspec
+import pickle
 
 from arcbench.harnesses.world import jobs
 from arcbench.harnesses.world.grids import crop
@@ -18,11 +18,10 @@ LONGEST_STATE = 4_000
 class Worker:
     def __init__(self) -> None:
         self.record = Record()
-        self._orders = msgspec.msgpack.Decoder(jobs.Order)
         self._following: Replay | None = None  # so that a long plan does not rebuild the state at each step
 
     def __call__(self, request: bytes) -> Result:
-        order = self._orders.decode(request)
+        order: jobs.Order = pickle.loads(request)
         self.record.extend(order.steps)
         try:
             result = self._do(order.job)
