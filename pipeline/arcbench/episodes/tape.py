@@ -46,6 +46,10 @@ class Tape:
         else:
             self.take()
 
+    def admits(self, event: Event) -> bool:
+        """Whether `record` would take this now: it is new, or it is what the record has next."""
+        return self.upcoming is None or difference(self.upcoming, event) is None
+
     def external(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = time.monotonic) -> Any:
         if self.upcoming is None:
             self.require_live(f"the result of {name}")

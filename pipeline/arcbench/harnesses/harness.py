@@ -27,6 +27,10 @@ class Recorder(Protocol):
         """Log what follows from the replies so far. A replay must produce the same events, in the same order."""
         ...
 
+    def admits(self, event: Event) -> bool:
+        """Whether this event may come next. In a replay, only the recorded one may."""
+        ...
+
     def external(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = ...) -> Any:
         """A JSON value that could differ another time. A replay reads it back without calling `compute`.
 
@@ -60,7 +64,7 @@ class Harness(ExitStack):
         """With no model, an outside agent drives it through `call`."""
         super().__init__()
         self.spec, self.play, self.model = spec, play, model
-        self.record, self.external = recorder.record, recorder.external
+        self.record, self.admits, self.external = recorder.record, recorder.admits, recorder.external
         self.settings = settings = Settings.model_validate(spec.harness.settings)
         self.files: dict[str, str] = {}  # notes and programs; change them with `write`
         self._parts: dict[Any, Any] = {}

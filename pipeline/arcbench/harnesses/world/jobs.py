@@ -52,6 +52,7 @@ class Script(msgspec.Struct, frozen=True):
     source: Source
     args: tuple[str, ...] = ()
     stdin: str = ""
+    always_saved: tuple[str, ...] = ()  # names that it may write, however many other files it has written
 
 
 Job = Load | Check | Predict | Backtest | Search | Script

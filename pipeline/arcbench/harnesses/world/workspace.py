@@ -1,22 +1,25 @@
 """The model's files and scripts. The workspace is a mapping from names to text, so no path or link leads out of it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from arcbench.events import File
 from arcbench.harnesses.memory import GUIDE, WORKING
 from arcbench.harnesses.settings import Settings
 from arcbench.harnesses.tools import Arguments, Tool, ToolError
 from arcbench.harnesses.world.jobs import LONGEST_FILE, LONGEST_WORKSPACE, MOST_FILES, PROGRAM, Script, Source
 from arcbench.harnesses.world.lab import Lab
+from arcbench.harnesses.world.prompts import NOTES
 
 if TYPE_CHECKING:
     from arcbench.harnesses.harness import Harness
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,79}")
 LONGEST_READ = 50_000
+ALWAYS_SAVED = (PROGRAM, NOTES)  # however full the workspace is
 
 
 def name_of(path: str) -> str:
@@ -31,17 +34,23 @@ def existing(harness: "Harness", path: str) -> str:
     return name
 
 
+def require_room(files: Mapping[str, str], name: str, text: str) -> None:
+    others = [len(each) for other, each in files.items() if other != name]
+    if name not in files and len(others) >= MOST_FILES:
+        raise ToolError(f"{name} was not saved: the workspace has its {MOST_FILES} files. Overwrite one.")
+    if sum(others) + len(text) > LONGEST_WORKSPACE and len(text) > len(files.get(name, "")):
+        raise ToolError(f"{name} was not saved: the workspace holds at most {LONGEST_WORKSPACE:,} characters.")
+
+
 def save(harness: "Harness", path: str, text: str) -> str:
     name = name_of(path)
     if name in (GUIDE, WORKING) and harness.settings.keeps_notes:
         raise ToolError(f"{name} was not saved: it has a tool of its own.")
-    others = [len(each) for other, each in harness.files.items() if other != name]
     if len(text) > LONGEST_FILE:
         raise ToolError(f"{name} was not saved: a file may hold at most {LONGEST_FILE:,} characters.")
-    if name not in harness.files and len(others) >= MOST_FILES:
-        raise ToolError(f"{name} was not saved: the workspace has its {MOST_FILES} files. Overwrite one.")
-    if sum(others) + len(text) > LONGEST_WORKSPACE and len(text) > len(harness.files.get(name, "")):
-        raise ToolError(f"{name} was not saved: the workspace holds at most {LONGEST_WORKSPACE:,} characters.")
+    # Version 0.1.0 refused these files too, and a record of that must still replay.
+    if name not in ALWAYS_SAVED or not harness.admits(File(name=name, text=text)):
+        require_room(harness.files, name, text)
     harness.write(name, text)
     if name != PROGRAM or not harness.settings.has_program:
         return f"Saved {name}."
@@ -121,9 +130,9 @@ def run_python(settings: Settings) -> Tool:
             raise ToolError("Give either code or path.")
         lab = harness.part(Lab)
         source = lab.source(existing(harness, call.path)) if call.path else Source("<code>", call.code or "")
-        result = lab.run(Script(source, call.args, call.stdin), call.timeout)
+        result = lab.run(Script(source, call.args, call.stdin, ALWAYS_SAVED), call.timeout)
         lines, failed = [result.text or "It printed nothing."], result.failed
-        for name, text in list(result.files.items())[:MOST_FILES]:
+        for name, text in list(result.files.items())[: MOST_FILES + len(ALWAYS_SAVED)]:
             try:
                 lines.append(save(harness, name, text))
             except ToolError as error:

@@ -4,6 +4,7 @@ import builtins
 import io
 import os
 import sys
+from collections.abc import Collection
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,11 +30,15 @@ class Draft(io.StringIO):
 
 
 class Drafts(dict[str, Draft]):
+    def __init__(self, always_saved: Collection[str]) -> None:
+        super().__init__()
+        self._always_saved = always_saved
+
     def open(self, file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
         path = Path() if isinstance(file, int) else Path(os.fsdecode(file))
         if path.name and path.parent in (Path(), Path.cwd()):
             if mode in ("w", "wt", "a", "at"):
-                if len(self) >= MOST_FILES and path.name not in self:
+                if len(self) >= MOST_FILES and path.name not in (*self, *self._always_saved):
                     raise OSError(f"the workspace may hold at most {MOST_FILES} files")
                 kept = self.open(file).read() if "a" in mode and (path.name in self or path.exists()) else ""
                 self[path.name] = draft = Draft()
@@ -48,7 +53,7 @@ class Drafts(dict[str, Draft]):
 
 
 def run_script(job: Script, record: Record) -> Result:
-    level, drafts, problem = record.steps[-1].levels_completed, Drafts(), ""
+    level, drafts, problem = record.steps[-1].levels_completed, Drafts(job.always_saved), ""
     history = [Transition.at(record.steps, index) for index in range(len(record.steps))]
     # As built-ins, these also reach a world model that the script imports.
     vars(builtins).update(
