@@ -73,7 +73,8 @@ def test_responses_events_have_the_sdks_types(gpt, fault):
     body["context_management"] = [{"type": "compaction", "compact_threshold": 1000}]
     *_, last = gpt.responses.create(**body, stream=True)
     assert last.response.output == gpt.responses.create(**body).output
-    assert [item.type for item in last.response.output][:2] == ["compaction", "reasoning"]
+    rest = [] if fault == "incomplete" else ["message", "compaction"]
+    assert [item.type for item in last.response.output] == ["reasoning", *rest]
 
 
 def test_messages_events_have_the_sdks_types_and_add_up(claude, fault):

@@ -25,6 +25,7 @@ from arcbench.offline.server.exchange import (
     halves,
     require,
 )
+from arcbench.offline.server.faults import EARLY_ERRORS
 from arcbench.offline.server.traits import gpt
 
 
@@ -111,6 +112,7 @@ class Request(Strict):
     store: bool | None = None
     response_format: Json = {}
     prompt_cache_key: str | None = None
+    prompt_cache_options: Json = {}
     metadata: dict[str, str] | None = None
     user: str = ""
     # Extensions of vLLM, llama.cpp, OpenRouter, GLM and DeepSeek.
@@ -180,16 +182,18 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     head["service_tier"] = bill.tier
     usage = {
         "prompt_tokens": bill.input,
-        "completion_tokens": bill.output,
+        "completion_tokens": bill.output - (bill.reasoning if request.model.startswith("grok") else 0),
         "total_tokens": bill.input + bill.output,
         "prompt_tokens_details": {"cached_tokens": bill.cache_read},
         "completion_tokens_details": {"reasoning_tokens": bill.reasoning},
     }
-    return _reply(head, answer, name, None if fault == "no_usage" else usage, request, backend.chat_field, exchange)
+    return _reply(
+        head, answer, name, None if fault in ("no_usage", "empty") else usage, request, backend.chat_field, exchange
+    )
 
 
 def _history(backend: Backend, request: Request, exchange: Exchange, from_openai: bool) -> list[Item]:
-    deepseek = request.model.startswith("deepseek")
+    deepseek, glm = request.model.startswith("deepseek"), request.model.lower().startswith("glm-")
     rejects = from_openai or backend.chat_replay == "reject" or exchange.fault == "reject_kept_reasoning"
     ignores = backend.chat_replay == "ignore" or exchange.fault == "reasoning_removed"
     ignores = ignores or (deepseek and not request.tools)
@@ -203,7 +207,7 @@ def _history(backend: Backend, request: Request, exchange: Exchange, from_openai
             raise Rejected(f"messages[{index}]: the `{backend.chat_field}` must be passed back to the API.")
         items += [thought, *rest] if thought and not ignores else rest
     common.check_calls_are_answered(items, at_once=True)
-    if exchange.fault == "current_turn" or request.thinking.get("clear_thinking"):
+    if exchange.fault == "current_turn" or request.thinking.get("clear_thinking", glm):
         start = turn_start(items)
         return [each for index, each in enumerate(items) if index >= start or each.kind != "reasoning"]
     return items
@@ -220,7 +224,8 @@ def _reply(
 ) -> Reply:
     fault = exchange.fault
     said = "refusal" if fault == "refusal" else "content"
-    finish = "length" if fault == "incomplete" else "tool_calls" if answer.calls else "stop"
+    finishes = {"incomplete": "length", "blocked": "content_filter", "unknown_stop": "all_said"}
+    finish = finishes.get(fault or "", "tool_calls" if answer.calls else "stop")
     calls = [
         {
             "id": f"call_{index}{name}",
@@ -244,7 +249,9 @@ def _reply(
 
     events = [chunk(delta) for delta in _deltas(answer, said, field, calls)]
     if fault == "stream_overloaded":
-        return Reply(whole, events, [common.overload_event()])
+        return Reply(whole, events, [common.error_event("overloaded")])
+    if fault in EARLY_ERRORS:
+        return Reply(whole, [], [common.error_event(EARLY_ERRORS[fault])])
     # OpenRouter reports a provider's failure as a finish reason.
     ending = [chunk({}, "error" if fault == "failed" else finish)]
     if usage and (request.stream_options or {}).get("include_usage"):

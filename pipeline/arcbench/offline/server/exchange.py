@@ -7,7 +7,7 @@ import msgspec
 
 from arcbench.offline.brain import Answer, Brain, Prompt
 from arcbench.offline.server.context import Recent, count_tokens
-from arcbench.offline.server.faults import Fault
+from arcbench.offline.server.faults import EARLY_ERRORS, Fault
 
 Json = dict[str, Any]
 REFUSAL = "I can't help with that."
@@ -98,6 +98,8 @@ class Backend(msgspec.Struct):
 
     def think(self, exchange: Exchange, prompt: Prompt, bill: Bill, limit: int | None, reasons: bool) -> Answer:
         """Ask the brain, and bill its answer. One that passes the output limit keeps only its reasoning."""
+        if exchange.fault == "empty" or exchange.fault in EARLY_ERRORS:
+            return Answer()
         answer = self.brain.answer(prompt)
         reasoning = answer.reasoning if reasons else ""
         bill.reasoning = count_tokens(reasoning)
@@ -106,7 +108,7 @@ class Backend(msgspec.Struct):
             exchange.fault = exchange.fault or "incomplete"
             bill.reasoning, said = min(bill.reasoning, limit), ""
             answer = Answer()
-        if exchange.fault in ("incomplete", "reasoning_only"):
+        if exchange.fault in ("incomplete", "reasoning_only", "blocked"):
             answer, said = Answer(), ""
         elif exchange.fault == "refusal":
             answer, said = Answer(REFUSAL), REFUSAL

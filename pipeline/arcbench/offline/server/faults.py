@@ -18,6 +18,12 @@ Fault = Literal[
     "disconnect",
     "forget_chain",
     "reject_kept_reasoning",
+    "unverified_organisation",
+    "no_on_demand",
+    # The same, but with status 200.
+    "stream_rate_limit",
+    "stream_quota",
+    "empty",
     # Billed; the stream breaks after the whole answer has been shown.
     "stream_overloaded",
     "cut",
@@ -28,6 +34,8 @@ Fault = Literal[
     "cut_after_end",
     "incomplete",
     "refusal",
+    "blocked",
+    "unknown_stop",
     "reasoning_only",
     "empty_summary",
     "no_usage",
@@ -45,6 +53,7 @@ Fault = Literal[
     "no_echo",
 ]
 FAULTS: frozenset[Fault] = frozenset(get_args(Fault))
+EARLY_ERRORS: dict[Fault | None, Fault] = {"stream_rate_limit": "rate_limit", "stream_quota": "quota"}
 
 # A client that retries these plays exactly as if they had not happened.
 TRANSIENT: tuple[Fault, ...] = (
@@ -59,6 +68,8 @@ TRANSIENT: tuple[Fault, ...] = (
     "closed",
     "stall",
     "failed",
+    "stream_rate_limit",
+    "empty",
 )
 
 Schedule = Callable[[int], Fault | None]  # from a call's number, counted from 1

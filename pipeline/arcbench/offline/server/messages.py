@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from arcbench.offline.brain import Answer, Turn
+from arcbench.offline.brain import Answer, Prompt, Turn
 from arcbench.offline.server import pictures
 from arcbench.offline.server.context import (
     Item,
@@ -21,11 +21,12 @@ from arcbench.offline.server.context import (
     use_cache,
 )
 from arcbench.offline.server.exchange import Backend, Bill, Exchange, Json, Rejected, Reply, arguments, halves, require
-from arcbench.offline.server.faults import Fault
+from arcbench.offline.server.faults import EARLY_ERRORS, Fault
 from arcbench.offline.server.messages_request import (
     ClearThinking,
     Compact,
     Request,
+    Summarize,
     Text,
     ThinkingConfig,
     content,
@@ -34,11 +35,12 @@ from arcbench.offline.server.messages_request import (
 from arcbench.offline.server.traits import Claude, claude
 
 COMPACTION, CLEARING = "compact-2026-01-12", "context-management-2025-06-27"
-BINDING = "thinking-binding-controls-2026-08-01"
+BINDING, ON_DEMAND = "thinking-binding-controls-2026-08-01", "compact-2026-09-04"
 BETAS = {
     COMPACTION,
     CLEARING,
     BINDING,
+    ON_DEMAND,
     "fast-mode-2026-02-01",
     "interleaved-thinking-2025-05-14",
     "context-1m-2025-08-07",
@@ -55,6 +57,7 @@ REFUSALS: dict[Fault, tuple[str, str | None, int]] = {
     "policy": ("This request is not allowed.", "workspace_policy_violation", 400),
     "overflow": ("prompt is too long: more tokens than the maximum", None, 400),
 }
+STOP_FIELDS = ("stop_reason", "stop_sequence", "stop_details")
 _ERROR_TYPES = {
     401: "authentication_error",
     403: "permission_error",
@@ -100,19 +103,15 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     bill = _bill(backend, request, traits, cache_key, fixed, rendered)
     output: list[Json] = []
     compact = next((edit for edit in edits if isinstance(edit, Compact)), None)
+    due = compact and tokens >= (compact.trigger.value if compact.trigger else 150_000)
     paused = False
-    if compact and fault != "no_compaction" and tokens >= (compact.trigger.value if compact.trigger else 150_000):
-        summary = backend.brain.summarise(prompt) or "Nothing to keep."
-        bill.output, bill.compaction = count_tokens(summary), True
-        exchange.bills.append(bill)
-        # With tools at hand and no word against it, the model calls one instead of summarising.
-        if fault == "null_compaction" or (request.tools and not compact.instructions):
-            output.append({"type": "compaction", "content": None, "encrypted_content": None})
-        else:
-            output.append({"type": "compaction", "content": summary, "encrypted_content": Secret(summary).seal()})
-            history = [item("summary", Turn("summary", summary))]
-            rendered = system + history
-        paused = compact.pause_after_compaction or fault == "compaction_only"
+    if (asked := request.compaction or (compact if due else None)) and fault != "no_compaction":
+        block, summary = _compact(backend, exchange, prompt, bill, bool(request.tools), asked)
+        output.append(block)
+        if summary:  # of the newest message too, so the answer is written without it
+            history, rendered = [summary], [*system, summary]
+            prompt = to_prompt(rendered, prompt.tools, effort)
+        paused = not isinstance(asked, Compact) or asked.pause_after_compaction or fault == "compaction_only"
         bill = Bill() if paused else _bill(backend, request, traits, cache_key, fixed, rendered)
     stop = "compaction"
     if not paused:
@@ -123,18 +122,18 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         previous = next((each.id for each in reversed(history) if each.secret), "")
         secret = Secret(answer.reasoning, traits.family, prefix, previous, name, shown)
         output += _output(answer, name, secret if thinks else None, exchange)
-        stops = {"incomplete": "max_tokens", "refusal": "refusal"}
+        stops = {"incomplete": "max_tokens", "blocked": "refusal", "unknown_stop": "all_said"}
         stop = stops.get(exchange.fault or "", "tool_use" if answer.calls else "end_turn")
 
     usage = _usage(bill) | {"output_tokens_details": {"thinking_tokens": bill.reasoning}, "service_tier": "standard"}
     if request.speed:
         usage["speed"] = request.speed
-    if COMPACTION in betas:
+    if betas & {COMPACTION, ON_DEMAND}:
         passes = exchange.bills
         usage["iterations"] = [
             _usage(each) | {"type": "compaction" if each.compaction else "message"} for each in passes
         ]
-    message = {
+    message: Json = {
         "id": f"msg_{name}",
         "type": "message",
         "role": "assistant",
@@ -142,13 +141,29 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         "content": output,
         "stop_reason": stop,
         "stop_sequence": None,
-        "usage": usage,
+        "stop_details": {"type": "refusal", "category": "cyber"} if stop == "refusal" else None,
+        "usage": dict.fromkeys(("input_tokens", "output_tokens"), 0) if fault == "empty" else usage,
     }
     if edits and fault != "no_echo":
         message["context_management"] = {"applied_edits": cleared}
     if BINDING in betas and fault != "no_echo":
         message["input_transformations"] = dropped
     return _reply(message, request.stream, fault)
+
+
+def _compact(
+    backend: Backend, exchange: Exchange, prompt: Prompt, bill: Bill, has_tools: bool, asked: Compact | Summarize
+) -> tuple[Json, Item | None]:
+    summary = backend.brain.summarise(prompt) or "Nothing to keep."
+    bill.output, bill.compaction = count_tokens(summary), True
+    exchange.bills.append(bill)
+    exchange.prompt = prompt
+    seal = "encrypted_content" if isinstance(asked, Compact) else "signature"
+    # With tools at hand and no word against it, the model calls one instead of summarising.
+    if exchange.fault == "null_compaction" or (has_tools and not asked.instructions):
+        return {"type": "compaction", "content": None, seal: None}, None
+    block = {"type": "compaction", "content": summary, seal: Secret(summary).seal()}
+    return block, item("summary", Turn("summary", summary))
 
 
 def _check_settings(
@@ -173,6 +188,9 @@ def _check_settings(
     require(
         thinking.block_binding is None or BINDING in betas, "thinking.block_binding: Extra inputs are not permitted"
     )
+    if request.compaction:
+        require(ON_DEMAND in betas and exchange.fault != "no_on_demand", "compaction: Extra inputs are not permitted")
+        require(not request.context_management, "`compaction` cannot be combined with `context_management`")
     for tool in request.tools:
         require(tool.input_schema.get("type") == "object", f"tools.{tool.name}.input_schema.type must be 'object'")
     for index, edit in enumerate(edits):
@@ -187,8 +205,11 @@ def _check_settings(
 def _history(backend: Backend, request: Request, betas: set[str], traits: Claude) -> tuple[list[Item], dict[str, str]]:
     """The items since the last compaction, and where in the request each thinking block stands."""
     messages = [backend.parse(raw, parse_message, f"messages.{index}") for index, raw in enumerate(request.messages)]
-    require(messages[-1].role == "user", "This model does not support prefill: end with a user message.")
-    require(COMPACTION in betas or not any(each.has_compaction for each in messages), f"compaction needs {COMPACTION}")
+    require(messages[-1].role == "user" or request.compaction, "This model does not support prefill.")
+    compacted = [index for index, each in enumerate(messages) if each.has_compaction]
+    require(not compacted or betas & {COMPACTION, ON_DEMAND}, "A compaction block needs one of the compaction betas.")
+    misplaced = ON_DEMAND in betas and compacted not in ([], [0])
+    require(not misplaced, "The compaction block must come first.", "compaction_block_misplaced")
     items = [each for message in messages for each in message.items]
     history = since_summary(items)
     require(history[0].kind in ("user", "result", "summary"), "messages: the first message must use the `user` role")
@@ -288,7 +309,7 @@ def _usage(bill: Bill) -> Json:
 
 
 def _output(answer: Answer, name: str, secret: Secret | None, exchange: Exchange) -> Iterator[Json]:
-    if exchange.fault == "refusal":
+    if exchange.fault in ("blocked", "empty"):
         return
     if secret:
         yield {"type": "thinking", "thinking": secret.shown, "signature": secret.seal()}
@@ -305,20 +326,22 @@ def _reply(message: Json, stream: bool, fault: Fault | None) -> Reply:
     usage = message["usage"]
     early_usage = {key: value for key, value in usage.items() if key not in ("iterations", "output_tokens_details")}
     opening = {key: value for key, value in message.items() if key not in late}
-    opening |= {"content": [], "stop_reason": None, "usage": early_usage | {"output_tokens": 1}}
+    opening |= dict.fromkeys(STOP_FIELDS) | {"content": [], "usage": early_usage | {"output_tokens": 1}}
     events: list[Json] = [{"type": "message_start", "message": opening}, {"type": "ping"}]
     for index, block in enumerate(message["content"]):
         start, deltas = _block_events(block, fault)
         events.append({"type": "content_block_start", "index": index, "content_block": block | start})
         events += ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
         events.append({"type": "content_block_stop", "index": index})
+    if fault in EARLY_ERRORS:
+        return Reply(message, events[:2], [error_body(Rejected(*REFUSALS[EARLY_ERRORS[fault]]))])
     if fault in ("stream_overloaded", "failed"):
         refusal = REFUSALS["server_error" if fault == "failed" else "overloaded"]
         return Reply(message, events, [error_body(Rejected(*refusal))])
     late["usage"] = {
         key: value for key, value in usage.items() if key not in ("cache_creation", "service_tier", "speed")
     }
-    delta = {"type": "message_delta", "delta": {"stop_reason": message["stop_reason"], "stop_sequence": None}}
+    delta = {"type": "message_delta", "delta": {name: message[name] for name in STOP_FIELDS}}
     return Reply(message, events, [delta | late, {"type": "message_stop"}])
 
 
@@ -334,6 +357,8 @@ def _block_events(block: Json, fault: Fault | None) -> tuple[Json, list[Json]]:
             deltas = [{"type": "thinking_delta", "thinking": half} for half in halves(block["thinking"])]
             signature = {"type": "signature_delta", "signature": block["signature"]}
             return {"thinking": "", "signature": ""}, [*deltas, signature]
+    if "signature" in block:  # asked for, it comes whole
+        return {}, []
     blank: Json = {"content": None, "encrypted_content": None}
     delta = block | {"type": "compaction_delta"}
     return blank, [delta | blank, delta] if fault == "late_compaction" else [delta]

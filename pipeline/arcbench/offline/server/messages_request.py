@@ -98,6 +98,10 @@ class Compact(Strict, tag="compact_20260112"):
     pause_after_compaction: bool = False
 
 
+class Summarize(Strict, tag="summarize"):
+    instructions: str | None = None
+
+
 class Keep(Strict):
     type: Literal["thinking_turns", "all"]
     value: Annotated[int, Meta(ge=1)] = 1
@@ -120,6 +124,7 @@ class Request(Cacheable):
     thinking: ThinkingConfig | msgspec.UnsetType = msgspec.UNSET
     output_config: dict[Literal["effort", "format", "task_budget"], Any] = {}
     context_management: Management | None = None
+    compaction: Summarize | None = None
     tools: list[Tool] = []
     tool_choice: dict[Literal["type", "name", "disable_parallel_tool_use"], Any] = {}
     stop_sequences: list[str] = []
@@ -185,7 +190,7 @@ def _from_model(block: Any) -> Item:
             require(secret.shown == block.thinking, "`thinking` blocks cannot be modified.")
             return item("reasoning", Turn("assistant", reasoning=secret.text), id=secret.id, secret=secret)
         case Compaction():
-            secret = unseal(block.encrypted_content or "")
+            secret = unseal(block.encrypted_content or block.signature or "")
             if secret is None:
                 raise Rejected("The compaction block could not be verified.", "compaction_signature_invalid")
             require(secret.text == block.content, "The compaction block was changed.", "compaction_content_mismatch")

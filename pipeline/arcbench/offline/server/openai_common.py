@@ -33,8 +33,8 @@ def error_body(error: Rejected) -> Json:
     return {"error": {"message": error.message, "type": kind, "param": error.param, "code": error.code}}
 
 
-def overload_event() -> Json:
-    return error_body(Rejected(*REFUSALS["overloaded"]))
+def error_event(fault: Fault) -> Json:
+    return error_body(Rejected(*REFUSALS[fault]))
 
 
 def check_effort(effort: str, traits: Gpt, param: str) -> None:

@@ -21,8 +21,11 @@ from arcbench.offline.server.context import (
     use_cache,
 )
 from arcbench.offline.server.exchange import Backend, Bill, Exchange, Json, Rejected, Reply, arguments, halves, require
-from arcbench.offline.server.responses_request import Reasoning, Request, parse_input, to_items
+from arcbench.offline.server.faults import EARLY_ERRORS
+from arcbench.offline.server.responses_request import Reasoning, Request, is_trigger, parse_input, to_items
 from arcbench.offline.server.traits import Gpt, gpt
+
+INCOMPLETE = {"incomplete": "max_output_tokens", "blocked": "content_filter", "unknown_stop": "all_said"}
 
 
 def respond(backend: Backend, exchange: Exchange) -> Reply:
@@ -33,6 +36,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     mode = traits.default_context if asked.context in (None, "auto") else str(asked.context)
     mode = fault if fault in ("current_turn", "all_turns") else mode
 
+    triggered = _take_trigger(request, exchange)
     history = _history(backend, request, exchange)
     tools = {tool.name: tool.parameters or {} for tool in request.tools}
     settings = digest(request.tools, request.text.get("format"), effort, request.safety_identifier)
@@ -50,28 +54,30 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     prompt = to_prompt(rendered, tools, effort)
     bill = _bill(backend, request, traits, settings, fixed, cacheable, tokens)
     bill.tier = common.served_tier(request.service_tier, fault)
-    output: list[Json] = []
+    compaction: list[Json] = []
+    said: list[Json] = []
     rules = () if fault == "no_compaction" else request.context_management or ()
-    if any(tokens >= (rule.compact_threshold or 200_000) for rule in rules):
+    due = any(tokens >= (rule.compact_threshold or 200_000) for rule in rules)
+    answers = not (triggered or (due and fault == "compaction_only") or fault in ("empty", *EARLY_ERRORS))
+    answer = backend.think(exchange, prompt, bill, request.max_output_tokens, effort != "none") if answers else Answer()
+    if triggered or (due and (answer.text or fault == "compaction_only")):  # never on a turn that only calls tools
         system = to_prompt([each for each in history if each.kind == "system"], {}, None).system
         secret = Secret(backend.brain.summarise(prompt), id=f"cmp_{name}", shown=system)
-        output.append({"type": "compaction", "id": secret.id, "encrypted_content": secret.seal()})
-        history = since_summary(history + to_items(output[0]))
-        output[0]["created_by"] = "system"
-        bill.output, bill.compaction = count_tokens(secret.text), True
-    if output and fault == "compaction_only":
-        exchange.bills.append(bill)
-    else:
-        answer = backend.think(exchange, prompt, bill, request.max_output_tokens, effort != "none")
+        compaction.append({"type": "compaction", "id": secret.id, "encrypted_content": secret.seal()})
+        history = since_summary(history + to_items(compaction[0]))
+        compaction[0]["created_by"] = "system"
+        bill.output, bill.compaction = bill.output + count_tokens(secret.text), True
+        exchange.prompt, exchange.bills = prompt, [bill]
+    if answers:
         prefix = reduce(extend, (each for each in history if each.kind not in ("reasoning", "system")), settings)
         secret = Secret(answer.reasoning, traits.family, prefix, id=f"rs_{name}")
         said = list(_output(answer, name, secret if effort != "none" else None, asked, exchange))
         history = history + [each for part in said for each in to_items(_replayable(part))]
-        output += said
+    output = said + compaction
     if request.store is not False:
         backend.chains.put(f"resp_{name}", history)
 
-    incomplete = exchange.fault == "incomplete"
+    incomplete = INCOMPLETE.get(exchange.fault or "")
     response = {
         "id": f"resp_{name}",
         "object": "response",
@@ -79,7 +85,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         "model": backend.model_name(request.model, exchange),
         "status": "incomplete" if incomplete else "completed",
         "error": None,
-        "incomplete_details": {"reason": "max_output_tokens"} if incomplete else None,
+        "incomplete_details": {"reason": incomplete} if incomplete else None,
         "output": output,
         "parallel_tool_calls": request.parallel_tool_calls is not False,
         "previous_response_id": "resp_earlier" if fault == "linked" else request.previous_response_id,
@@ -87,7 +93,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         "service_tier": bill.tier,
         "tool_choice": request.tool_choice,
         "tools": request.tools,
-        "usage": None if fault == "no_usage" else _usage(bill),
+        "usage": None if fault in ("no_usage", "empty") else _usage(bill),
     } | ({} if fault == "no_echo" else {"input_transformations": removed})
     return _reply(response, bool(request.stream), exchange)
 
@@ -97,6 +103,9 @@ def _check_settings(request: Request, asked: Reasoning, effort: str, traits: Gpt
     if asked.context == "all_turns" and (not traits.has_all_turns or exchange.fault == "reject_kept_reasoning"):
         message = "Unsupported value: 'all_turns' is not supported with this model."
         raise Rejected(message, "unsupported_value", param="reasoning.context")
+    if asked.summary and exchange.fault == "unverified_organisation":
+        message = "Your organization must be verified to generate reasoning summaries."
+        raise Rejected(message, "unsupported_value", param="reasoning.summary")
     for name in ("temperature", "top_p"):
         allowed = effort == "none" or getattr(request, name) is None
         require(allowed, f"Unsupported parameter: '{name}' with this model.", "unsupported_parameter", name)
@@ -106,6 +115,16 @@ def _check_settings(request: Request, asked: Reasoning, effort: str, traits: Gpt
     for tool in request.tools:
         if tool.strict:
             common.check_strict_schema(tool.parameters, tool.name)
+
+
+def _take_trigger(request: Request, exchange: Exchange) -> bool:
+    """Whether the last item asks for a compaction. Anywhere else, it is an item of no known type."""
+    items = request.input
+    if exchange.fault == "no_on_demand" or isinstance(items, str) or not items or not is_trigger(items[-1]):
+        return False
+    require((request.max_output_tokens or 20_000) >= 20_000, "A compaction needs at least 20000 output tokens.")
+    items.pop()
+    return True
 
 
 def _history(backend: Backend, request: Request, exchange: Exchange) -> list[Item]:
@@ -126,9 +145,20 @@ def _history(backend: Backend, request: Request, exchange: Exchange) -> list[Ite
     ids = [each.id for each in chain + new if each.id]
     require(len(set(ids)) == len(ids), "Duplicate item found. Remove duplicate items from your input.", param="input")
     _check_reasoning_is_paired(new)
-    history = since_summary(chain + new)
+    history = since_summary(chain + _answers_after_compactions(new))
     common.check_calls_are_answered(history, at_once=False)
     return history
+
+
+def _answers_after_compactions(items: Sequence[Item]) -> list[Item]:
+    """A compaction item comes last in its response. It stands for the prompt, and the answer outlives it."""
+    ordered: list[Item] = []
+    for each in items:
+        at = len(ordered)
+        while each.kind == "summary" and at and ordered[at - 1].id[-16:] == each.id[-16:]:
+            at -= 1
+        ordered.insert(at, each)
+    return ordered
 
 
 def _check_reasoning_is_paired(items: Sequence[Item]) -> None:
@@ -225,8 +255,12 @@ def _reply(response: Json, stream: bool, exchange: Exchange) -> Reply:
         events += (event | {"output_index": index} for event in _item_events(part))
     last = {"type": f"response.{response['status']}", "response": response}
     ending: list[Json] = [
-        {"type": "error"} | common.overload_event() if exchange.fault == "stream_overloaded" else last
+        {"type": "error"} | common.error_event("overloaded") if exchange.fault == "stream_overloaded" else last
     ]
+    if exchange.fault in EARLY_ERRORS:
+        error = common.error_event(EARLY_ERRORS[exchange.fault])
+        failed = {"type": "response.failed", "response": opening | error | {"status": "failed"}}
+        ending = [{"type": "error"} | error, failed]
     for number, event in enumerate(events + ending):
         event["sequence_number"] = number
     return Reply(response, events, ending)

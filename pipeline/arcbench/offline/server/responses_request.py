@@ -137,6 +137,14 @@ class Request(Strict):
     user: str = ""
 
 
+class Typed(msgspec.Struct):
+    type: str = ""
+
+
+def is_trigger(raw: Raw) -> bool:
+    return msgspec.json.decode(raw, type=Typed).type == "compaction_trigger"
+
+
 def parse_input(text: bytes) -> list[Item]:
     return to_items(msgspec.json.decode(text))
 
@@ -160,7 +168,7 @@ def to_items(value: Any) -> list[Item]:
     if isinstance(part, ReasoningItem):
         return [item("reasoning", Turn("assistant", reasoning=secret.text), id=part.id, secret=secret)]
     summary = item("summary", Turn("summary", secret.text), id=secret.id)
-    return [item("system", Turn("user", secret.shown)), summary] if secret.shown else [summary]
+    return [summary, item("system", Turn("user", secret.shown))] if secret.shown else [summary]
 
 
 def _message(message: Message) -> Item:
