@@ -9,11 +9,24 @@ import zstandard
 from arcbench.games.game import SIDE, Action, Grid, Observation, State
 
 Outcome = Literal["win", "budget", "time_limit", "no_action", "unknown"]  # the last only for an imported run
-Purpose = Literal["play", "summary", "handoff", "probe"]
-Stop = Literal["done", "cut", "refusal", "overflow"]
+Purpose = Literal["play", "summary", "handoff", "compaction", "probe"]
+Stop = Literal[
+    "done",
+    # The model's own doing. Each uses one of its tries.
+    "cut",
+    "refusal",
+    "malformed",
+    "empty",  # it ended its turn with nothing, where it had tools to call
+    # The server's answer, for the harness to act on.
+    "overflow",
+    "unsupported",
+    # Only inside a failure: such a reply pauses its episode.
+    "blocked",
+    "unknown",
+]
 # What became of earlier reasoning: "none" when there was none to keep, "unverified" when the server did not say.
 Treatment = Literal["none", "kept", "discarded", "unverified"]
-FailureKind = Literal["transient", "chain_lost", "overflow", "account", "invalid", "rejected"]
+FailureKind = Literal["transient", "chain_lost", "overflow", "malformed", "account", "invalid", "rejected", "void"]
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind", tag=str.lower):
@@ -31,6 +44,16 @@ class Usage(msgspec.Struct, frozen=True, kw_only=True):
     reasoning_tokens: int = 0
     tier: str = "standard"
     compaction: bool = False
+
+    def whole(self) -> "Usage":
+        """With no part larger than its whole, for counts that have no total. facts.sql does the same."""
+        inputs, outputs, reasoning = self.input_tokens, self.output_tokens, self.reasoning_tokens
+        from_cache = self.cached_tokens + self.cache_write_tokens
+        if from_cache <= inputs and reasoning <= outputs:
+            return self
+        outputs += reasoning if reasoning > 2 * outputs else 0  # a little over is only another tokenizer's count
+        inputs += from_cache if from_cache > inputs else 0
+        return self.__replace__(input_tokens=inputs, output_tokens=outputs, reasoning_tokens=min(reasoning, outputs))
 
 
 class ToolCall(msgspec.Struct, frozen=True):
@@ -124,6 +147,13 @@ class Reply(Record, frozen=True):
     treatment: Treatment = "none"
     purpose: Purpose = "play"
     milliseconds: int = 0
+    stop_details: str | None = None  # the server's own words for an unusual stop
+    odd_counts: str | None = None  # why the server's counts are not in `usage`
+    stated_usd: float | None = None  # the server's own bill
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text.strip() or self.tool_calls)
 
 
 class Failure(Record, frozen=True):
@@ -131,6 +161,13 @@ class Failure(Record, frozen=True):
     text: str
     usage: tuple[Usage, ...] | None = None  # empty when surely not billed, None when unknown
     native: str = "[]"  # JSON: a paid reply that could not be used
+    stream: str | None = None  # the events of a paid reply that could not be read, one a line
+    estimated_tokens: int | None = None  # of the output that came, where the server did not count it
+    stated_usd: float | None = None
+
+    @property
+    def held(self) -> Reply | None:
+        return next(iter(msgspec.json.decode(self.native, type=list[Reply])), None)
 
 
 class Message(Record, frozen=True):

@@ -1,14 +1,13 @@
 """A project folder: its plan, its store and its ledger."""
 
-import os
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
 from arcbench.episodes import journal
 from arcbench.episodes.ledger import Finished, Ledger, Upgraded
-from arcbench.episodes.store import Store
 from arcbench.errors import ArcbenchError
+from arcbench.home import lasting_home, open_store
 from arcbench.spec.plan import Episode, Name, Plan
 from arcbench.spec.source import Source
 
@@ -19,7 +18,7 @@ class Project:
     def __init__(self, root: Path | None = None) -> None:
         self.root = (root or Path.cwd()).resolve()
         self.home = lasting_home(self.root)
-        self.store = Store(self.home / Path(os.environ.get("ARCBENCH_STORE") or ".arcbench").expanduser())
+        self.store = open_store(self.home)
         self.results, self.reports = self.root / "results", self.root / "reports"
 
     @cached_property
@@ -84,12 +83,3 @@ class Project:
 def listing(episodes: list[Episode], most: int = 8) -> str:
     lines = [f"  {episode.key}  {episode.name}" for episode in episodes[:most]]
     return "\n".join(lines + ([f"  and {len(episodes) - most} more"] if len(episodes) > most else []))
-
-
-def lasting_home(root: Path) -> Path:
-    """The project itself, also when `dvc exp run --temp` or `--queue` runs in a copy that it then deletes."""
-    repository = Path(os.environ.get("DVC_ROOT", root)).resolve()
-    if not root.is_relative_to(repository / ".dvc" / "tmp"):
-        return root
-    copy = next(folder for folder in (root, *root.parents) if (folder / ".dvc").is_dir())
-    return repository / root.relative_to(copy)

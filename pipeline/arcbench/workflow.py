@@ -73,7 +73,7 @@ class Workflow:
     def _missing(self, episodes: list[Episode]) -> list[str]:
         is_there = self.results.settle if self.acts else self.results.exists
         missing = [episode for episode in distinct(episodes) if not is_there(episode)]
-        self.project.refuse_to_pay_again(episode for episode in missing if not self.results.exists(episode))
+        self.results.refuse_to_pay_again(missing)
         return [episode.path for episode in missing]
 
     def check_ready(self) -> None:

@@ -161,14 +161,14 @@ def test_an_unknown_price_is_refused_before_any_call(tmp_path, model):
     assert server.calls == 0
 
 
-@pytest.mark.parametrize(("usage", "tier"), [(gpt(1_000), "scale"), (gpt(1_000, written=500, long=500), None)])
+@pytest.mark.parametrize(("usage", "tier"), [(gpt(90_000), "scale"), (gpt(90_000, written=500, long=500), None)])
 def test_a_bill_at_an_unknown_rate_pauses_and_is_never_zero(tmp_path, usage, tier):
     with Billing([usage] * 3, tier) as server:
         configure(tmp_path / "last", server, actions=1)
         play(tmp_path / "last", "h", GAME)
         arcbench(tmp_path / "last", "tables")
         assert [table(tmp_path / "last", name)[0]["usd"] for name in ("episodes", "costs")] == ["", ""]
-        assert Project(tmp_path / "last").ledger.usd >= (1_000 * 5 + 1_000 * 30) / 1e6
+        assert Project(tmp_path / "last").ledger.usd >= (90_000 * 5 + 1_000 * 30) / 1e6
 
         configure(tmp_path, server, actions=2)
         with pytest.raises(ArcbenchError, match="a rate that is not known"):
@@ -177,7 +177,7 @@ def test_a_bill_at_an_unknown_rate_pauses_and_is_never_zero(tmp_path, usage, tie
         rates = {"input": 2, "cache_write_long": 2, "output": 10}
         configure(tmp_path, server, actions=2, prices={"as_of": "2027-01-02", "overrides": {"m": rates}})
         play(tmp_path, "h", GAME)
-    assert (server.calls, Project(tmp_path).ledger.usd) == (3, pytest.approx(2 * (1_000 * 2 + 1_000 * 10) / 1e6))
+    assert (server.calls, Project(tmp_path).ledger.usd) == (3, pytest.approx(2 * (90_000 * 2 + 1_000 * 10) / 1e6))
 
 
 def test_a_known_host_sets_the_price():

@@ -44,6 +44,7 @@ def test_passing_faults_do_not_use_the_models_tries(api, tmp_path):
 @pytest.mark.parametrize("api", APIS)
 @pytest.mark.parametrize(("fault", "stop"), [("refusal", "refusal"), ("incomplete", "cut"), ("reasoning_only", "done")])
 def test_refusals_and_cut_replies_do(api, fault, stop, tmp_path):
+    stop = "done" if (api, fault) == (MESSAGES, "refusal") else stop  # Claude declines in plain text
     bench = played(tmp_path, api, "official", faults=always(fault, 2))
     assert [reply.stop for reply in bench.events(Reply)] == ["done", *[stop] * 4]
     assert (len(bench.actions), bench.events(End)) == (1, [End(outcome="no_action")])

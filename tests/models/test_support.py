@@ -60,7 +60,7 @@ def test_a_cell_of_the_table_plays_or_is_refused_with_no_call(preset, api, model
         (MESSAGES, {"model": "claude-fable-5-1"}, "low", "reasoning-only", "binds reasoning"),
         (MESSAGES, {"model": "us.anthropic.claude-opus-5-5-v1:0"}, "low", "reasoning-only", "binds reasoning"),
         (CHAT, {"model": "anthropic/claude-opus-5.5"}, "low", "reasoning-only", "binds reasoning"),
-        (MESSAGES, {}, "low", "small", "no fewer than 50,000 tokens"),
+        (MESSAGES, {"max_pictures": 5}, "low", "vista-1", "takes 5 pictures.*fewer `frames`"),
         (RESPONSES, {"options": {"truncation": "auto"}}, "low", "official", "sets `truncation` itself"),
         (RESPONSES, {"options": {"reasoning": {"context": "auto"}}}, "low", "preserved", "`reasoning.context`"),
         (RESPONSES, {"options": {"reasoning": None}}, "low", "preserved", "sets `reasoning` itself"),
@@ -70,8 +70,7 @@ def test_a_cell_of_the_table_plays_or_is_refused_with_no_call(preset, api, model
 )
 def test_what_cannot_be_honest_is_refused_before_any_call(api, model, effort, harness, said, tmp_path):
     with StandIn(Replies("ACTION1")) as server, pytest.raises(ArcbenchError, match=said):
-        small = {"preset": "preserved", "context_limit": 49_999}
-        write_params(tmp_path, served(server, api, free=True, **model), harnesses={"small": small})
+        write_params(tmp_path, served(server, api, free=True, **model))
         play(tmp_path, harness, effort=effort)
     assert server.calls == 0
 

@@ -8,15 +8,32 @@ import pytest
 from arcbench.errors import ArcbenchError
 from arcbench.events import Failure, Reply, ToolCall
 from arcbench.models.connect import connect
+from arcbench.models.connection import Connection
 from arcbench.models.conversation import Conversation, Input, Output
 from arcbench.models.failures import CallFailed, api_error
-from arcbench.models.transport import Connection
 from arcbench.offline.server import exchange
 from arcbench.spec.episode import ModelSpec
 from kit import APIS
 from models.bench import CHAT, MESSAGES, RESPONSES, Bench, played
 
 ONE_ACTION = {"game_budget": 1}
+TOO_MUCH = [
+    "Exceeded maximum number of images (50) allowed in the request.",
+    "At most 5 image(s) may be provided in one request.",
+    "Too many images in request: 11 images provided, but the model supports a maximum of 10 images.",
+    "Too much media: 0 document pages + 107 images > 100",
+    "Request contains 52 images, exceeding the maximum of 50 allowed per request",
+    "The input (70000 tokens) is longer than the model's context length (65536 tokens).",
+    "Input is too long for requested model.",
+    "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576).",
+    "This model's maximum prompt length is 131072 but the request contains 140000 tokens.",
+    "Please reduce the length of the messages or completion.",
+    "prompt token count of 140000 exceeds the limit of 128000",
+    "invalid params, context window exceeds limit",
+    "Your request exceeded model token limit: 262144",
+    "Prompt exceeds max length",
+    "The number of tokens to keep from the initial prompt is greater than the context length",
+]
 
 
 class Canned(Bench):
@@ -78,6 +95,12 @@ def completed(*output, **more):
             {"type": "server_error", "message": "image input is not supported - hint: provide the mmproj"},
             "invalid",
         ),
+        *((400, {"message": words}, "overflow") for words in TOO_MUCH),
+        (400, {"message": "Provider returned error", "metadata": {"raw": TOO_MUCH[0]}}, "overflow"),
+        (400, {"message": "max_tokens is too large: 128000. This model supports at most 16384."}, "invalid"),
+        (400, {"message": "Image dimensions exceed max allowed size: 8000 pixels"}, "invalid"),
+        (429, {"message": "Too many input tokens, please wait before trying again."}, "transient"),
+        (400, {"code": "content_filter"}, "rejected"),
         (502, "<html>Bad gateway</html>", "transient"),
         (504, {"type": "timeout_error"}, "transient"),
         (None, {"type": "overloaded_error"}, "transient"),
@@ -94,7 +117,7 @@ def completed(*output, **more):
     ],
 )
 def test_what_an_error_means(status, error, kind):
-    failure = api_error(status, {"error": error}).failure
+    failure = api_error(status, {"error": error}, began=status is None).failure
     assert failure.failure == kind
     assert (failure.usage == ()) == (status is not None and status < 500)  # surely not billed
 
@@ -106,6 +129,21 @@ def test_retry_after_in_each_form():
     assert (wait("1.5"), wait("250", "retry-after-ms")) == (1.5, 0.25)
     assert 500 < wait(format_datetime(datetime.now(UTC) + timedelta(seconds=600))) <= 600
     assert wait("nan") == wait("-1") == wait("soon") == wait("Wed, 21 Oct 2015 07:28:00 GMT") == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "seconds"),
+    [
+        ("Please try again in 11.054s. Visit", 11.054),
+        ("Please try again in 1m26.4s.", 86.4),
+        ("Try again in 820ms.", 0.82),
+        ("Please retry after 20 seconds.", 20),
+        ("Try again in a while.", 0),
+    ],
+)
+def test_a_wait_that_is_asked_for_in_words(words, seconds):
+    error = api_error(None, {"code": "rate_limit_exceeded", "message": f"Rate limit reached. {words}"})
+    assert (error.retry_after, error.failure.usage) == (pytest.approx(seconds), ())
 
 
 def test_a_flat_error_event_is_an_error(tmp_path):
@@ -120,7 +158,7 @@ def test_a_flat_error_event_is_an_error(tmp_path):
         *((api, {"choices": []}, "not a stream of events") for api in APIS),
         (CHAT, {"error": {"code": 402, "message": "Out of credit"}}, "Out of credit.*quota"),
         (CHAT, [chunk("stop", content=[{"text": "ACTION1"}])], "not in this API's format"),
-        (CHAT, [chunk("stop") | {"usage": {"prompt_tokens": 1, "completion_tokens": None}}], "API's format"),
+        (CHAT, [chunk("tool_calls", tool_calls=[{"index": 0}])], "API's format"),
         (RESPONSES, completed({"type": "message"}), "not in this API's format"),
     ],
 )
@@ -186,7 +224,7 @@ def test_options_are_merged_into_the_request(tmp_path):
 
     body, _, _ = sent(CHAT, options={"temperature": 0, "thinking": {"clear_thinking": False}}, max_output_tokens=500)
     assert (body["temperature"], body["max_tokens"], body["reasoning_effort"]) == (0, 500, "low")
-    assert body["thinking"] == {"clear_thinking": False}
+    assert body["thinking"] == {"type": "enabled", "clear_thinking": False}
 
 
 @pytest.mark.parametrize("api", APIS)

@@ -40,13 +40,13 @@ EVERYTHING = [
     [
         ("vista-1", {}, 1, "0f7bd25862cb1875"),
         ("vista-2", {}, 1, "c62b4b2b481839d8"),
-        ("vista-3", {}, 1, "2a05913b54f0d441"),
-        ("vista-4", {}, 1, "17e013009e47dcae"),
-        ("vista-5", {}, 1, "7489afdd9c2c29e2"),
-        ("vista", {}, 1, "d62f94e6326929b8"),
-        ("vista", {"observation": "numbers"}, 1, "eb40751439d92cd0"),
-        ("vista", {"observation": "scene"}, 1, "86313b770c3aff2f"),
-        ("vista-claude", {}, 1, "3eb767524845d1bd"),
+        ("vista-3", {}, 2, "2a05913b54f0d441"),
+        ("vista-4", {}, 2, "17e013009e47dcae"),
+        ("vista-5", {}, 2, "7489afdd9c2c29e2"),
+        ("vista", {}, 2, "d62f94e6326929b8"),
+        ("vista", {"observation": "numbers"}, 2, "eb40751439d92cd0"),
+        ("vista", {"observation": "scene"}, 2, "86313b770c3aff2f"),
+        ("vista-claude", {}, 2, "3eb767524845d1bd"),
     ],
 )
 def test_requests_change_only_with_the_revision(preset, changes, revision, digest):

@@ -181,7 +181,7 @@ GOLDEN = {
 @pytest.mark.parametrize("preset", GOLDEN)
 def test_requests_are_those_of_this_revision(preset):
     requests = of(Request, kit.run_bare(Scripted(tour()), preset, "gust"))
-    assert (CommitControls.revision, digest_of([request.digest for request in requests])) == (1, GOLDEN[preset])
+    assert (CommitControls.revision, digest_of([request.digest for request in requests])) == (2, GOLDEN[preset])
 
 
 def test_describing_a_preset_loads_nothing_of_the_sandboxs_inside():

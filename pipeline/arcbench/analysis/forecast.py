@@ -60,7 +60,7 @@ class Forecaster:
     def reserve(self, episode: Episode) -> float:
         """What a call must have left under the limits before it may start."""
         model = self.project.plan.models[episode.name.model]
-        return model.price.most(self._prompt(episode), episode.spec.model.longest_output, model.tier)
+        return model.price.most(self._prompt(episode), episode.spec.model.longest_output(), model.tier)
 
     def assumed(self, episode: Episode) -> float:
         plan, game = self.project.plan, episode.spec.game
@@ -72,10 +72,11 @@ class Forecaster:
             if settings.context == "truncate"
             else min(prompt, NEW_TOKENS_PER_CALL[settings.observation] + output)
         )
+        unwritten = settings.context == "truncate"  # nothing would read the cache
         call = Usage(
             input_tokens=prompt,
             cached_tokens=prompt - new,
-            cache_write_tokens=new,
+            cache_write_tokens=0 if unwritten else new,
             output_tokens=output,
             tier=model.tier,
         )

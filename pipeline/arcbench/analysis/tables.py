@@ -10,6 +10,7 @@ from arcbench.analysis import statistics
 from arcbench.analysis.contrasts import PAIRS, SQUARES, harnesses_by_study, pairs, squares
 from arcbench.analysis.database import Database, connect, create, records, sql
 from arcbench.analysis.selection import Member, Selection, distinct
+from arcbench.episodes.log import SCHEMA
 from arcbench.events import Usage
 from arcbench.prices import Price
 from arcbench.project import Project
@@ -20,7 +21,8 @@ TOKENS = [name for name in Usage.__struct_fields__ if name.endswith("_tokens")]
 TOKEN_COLUMNS = ", ".join(f"{name} BIGINT" for name in TOKENS)
 FACTS = f"""key TEXT, level INTEGER, tier TEXT, compaction BOOLEAN, above INTEGER, actions BIGINT,
     levels_completed INTEGER, outcome TEXT, calls BIGINT, metered_calls BIGINT, compactions BIGINT,
-    kept BIGINT, discarded BIGINT, unverified BIGINT, {TOKEN_COLUMNS}"""
+    kept BIGINT, discarded BIGINT, unverified BIGINT, {TOKEN_COLUMNS},
+    served_models TEXT[], stated_usd DOUBLE, unstated_calls BIGINT"""
 LISTED = """study TEXT, model TEXT, effort TEXT, harness TEXT, game TEXT, repeat INTEGER, key TEXT, baselines INTEGER[],
     origin TEXT, offline BOOLEAN, fallback TEXT, fallback_below DOUBLE"""
 PRICED = f"""model TEXT, key TEXT, compaction BOOLEAN, {TOKEN_COLUMNS},
@@ -57,6 +59,7 @@ def score(project: Project, episodes: Sequence[Episode], listed: list[tuple[Any,
     prices = {episode.name.model: price_of(project, episode) for episode in episodes}
     thresholds = sorted({threshold for price in prices.values() for threshold in price.thresholds})
     create(database, "facts", FACTS, [])
+    database.from_arrow(SCHEMA.empty_table()).create("no_logs")
     paths = {episode.key: literal(project.root / episode.path) for episode in distinct(episodes)}
     for batch in batched(paths.values(), FILES_PER_SCAN):
         database.execute(sql("facts"), {"paths": list(batch), "thresholds": thresholds})

@@ -8,7 +8,6 @@ from arcbench.analysis import TABLES
 from arcbench.analysis.database import Database, sql
 from arcbench.analysis.manifest import is_current
 from arcbench.analysis.tables import compute, literal
-from arcbench.episodes.log import SCHEMA
 from arcbench.episodes.results import Results
 from arcbench.project import Project
 from arcbench.spec.plan import Episode, Name
@@ -21,7 +20,8 @@ logger = logging.getLogger(__name__)
 def open_views(project: Project) -> Database:
     """Writes nothing. The saved tables are used while they are current; otherwise the logs that are here are scored."""
     saved = {table: project.results / "tables" / f"{table}.csv" for table in TABLES}
-    current = all(path.exists() for path in saved.values()) and is_current(project, Results(project))
+    results = Results(project)
+    current = all(path.exists() for path in saved.values()) and is_current(project, results)
     missing: set[str] = set()
 
     def is_here(path: str) -> bool:
@@ -29,7 +29,7 @@ def open_views(project: Project) -> Database:
         return path not in missing
 
     def needs_scoring(episode: Episode) -> bool:
-        return not current and is_here(episode.path)
+        return not current and is_here(episode.path) and not results.outage_in(episode, project.root / episode.path)
 
     database = compute(project, needs_scoring)  # with no log to score, it still gives each column its type
     for table, file in saved.items() if current else ():
@@ -46,14 +46,15 @@ def open_views(project: Project) -> Database:
 
 
 def read_logs(database: Database, paths: list[str]) -> None:
+    source = "SELECT *, '' AS filename, 0 AS file_row_number FROM no_logs"  # with the columns that format 1 lacks
     if paths:
         database.execute("SET VARIABLE logs = ?", [paths])
-        source = "read_parquet(getvariable('logs'), filename = true, file_row_number = true, hive_partitioning = false)"
-    else:
-        database.from_arrow(SCHEMA.empty_table()).create("no_logs")
-        source = "(SELECT *, '' AS filename, 0 AS file_row_number FROM no_logs)"
+        source += """ UNION ALL BY NAME FROM read_parquet(
+            getvariable('logs'), filename = true, file_row_number = true,
+            hive_partitioning = false, union_by_name = true
+        )"""
     database.execute(
         f"""CREATE VIEW logged AS
         SELECT parse_filename(filename, true) AS key, file_row_number AS event, * EXCLUDE (filename, file_row_number)
-        FROM {source}"""
+        FROM ({source})"""
     )

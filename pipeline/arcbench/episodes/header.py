@@ -7,7 +7,7 @@ import msgspec
 from arcbench.errors import ArcbenchError
 from arcbench.spec.episode import EpisodeSpec
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = ("arcbench", "arcengine", "openai", "anthropic")
 
 
@@ -17,6 +17,7 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
     spec: EpisodeSpec
     versions: dict[str, str]
     intent: str = ""  # a hash of the user's own settings: when it stays and the key changes, an upgrade did that
+    continues: str | None = None  # the SHA-256 of a log that an outage ended; this one holds all its calls too
 
     @classmethod
     def new(cls, spec: EpisodeSpec, intent: str = "") -> "Header":

@@ -1,15 +1,18 @@
 """An unfinished episode on disk: a header, then an event a line, then zeros that hold room for the next reply."""
 
 import os
-from collections.abc import Iterator, Sequence
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
 import msgspec
 
 from arcbench import files
-from arcbench.episodes.header import Header
+from arcbench.episodes.header import FORMAT, Header
 from arcbench.episodes.store import Store
 from arcbench.errors import ArcbenchError
 from arcbench.events import End, Event, External, Failure, Record, Reply, Request
@@ -79,6 +82,14 @@ def _has_begun(path: Path) -> bool:
     return False
 
 
+def rewrite(path: Path, header: Header, events: Iterable[Event]) -> None:
+    """Replace a journal's events, or begin one with these. The caller holds the key's lock."""
+    with files.replacing(path, durable=True) as scratch, scratch.open("wb") as file:
+        file.write(msgspec.json.encode(header.__replace__(format=FORMAT)) + b"\n")
+        pictures = (entry for entry, _, _ in _scan(path) if isinstance(entry, Png)) if path.exists() else ()
+        file.writelines(msgspec.json.encode(entry) + b"\n" for entry in chain(pictures, events))
+
+
 class Journal:
     """Open for appending; the caller holds the key's lock."""
 
@@ -112,7 +123,11 @@ class Journal:
         with suppress(OSError):
             if os.pread(self._descriptor, 1, self._end) == b"\0":
                 os.ftruncate(self._descriptor, self._end)
-        os.close(self._descriptor)
+        try:
+            if self._is_unlinked():
+                raise self._restore()
+        finally:
+            os.close(self._descriptor)
 
     def past(self) -> Iterator[Event]:
         return (event for _, event in zip(range(self._past), read_events(self.path), strict=False))
@@ -126,6 +141,8 @@ class Journal:
 
     def prepare_call(self, pictures: Sequence[Picture]) -> None:
         """Fix the bytes of each picture, and take the room that the reply will need."""
+        if self._is_unlinked():
+            raise ArcbenchError(f"{self.path} was removed")
         for picture in pictures:
             if picture.digest not in self._pictures:
                 start = self._end
@@ -137,6 +154,23 @@ class Journal:
         size = os.fstat(self._descriptor).st_size
         if size < self._end + ROOM_FOR_REPLY:
             self._write(bytes(self._end + ROOM_FOR_REPLY + GROWTH - size), size)
+
+    def _is_unlinked(self) -> bool:
+        try:
+            return not os.path.samestat(os.fstat(self._descriptor), self.path.stat())
+        except FileNotFoundError:
+            return True
+
+    def _restore(self) -> ArcbenchError:
+        """The open file is now the only copy. The episode's lock has gone too, so it must not play on."""
+        taken = self.path.exists()  # by a job that found no journal
+        target = self.path.parents[1] / "damaged" / f"{self.path.stem}.{uuid.uuid4().hex}.jsonl" if taken else self.path
+        with files.replacing(target, durable=True) as scratch, scratch.open("wb") as copy:
+            shutil.copyfileobj(os.fdopen(self._descriptor, "rb", closefd=False), copy)
+        return ArcbenchError(
+            f"its journal was removed while it ran. It is saved again as {target}, with every reply. "
+            + ("Another job has begun the episode anew." if taken else "Run again: the episode resumes.")
+        )
 
     def _write(self, data: bytes, offset: int) -> None:
         done = 0

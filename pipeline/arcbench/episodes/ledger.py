@@ -1,5 +1,6 @@
 """The list of every paid episode ever finished. It is in git, so a clone knows what not to buy again."""
 
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -10,7 +11,7 @@ from arcbench.episodes.store import Store
 from arcbench.errors import ArcbenchError
 
 
-class Line(msgspec.Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower):
+class Line(msgspec.Struct, frozen=True, kw_only=True, tag_field="event", tag=str.lower, omit_defaults=True):
     key: str
 
 
@@ -26,6 +27,11 @@ class Finished(Line, frozen=True):
     input_tokens: int
     output_tokens: int
     usd: float  # at the prices in force when it finished, with unmetered calls at their estimate
+    # Format 1 has none of these.
+    listed_at: str = ""  # UTC; it orders two logs of one key, however their lines were merged
+    format: int = 1  # the log's
+    served_model: str | None = None
+    continues: str | None = None  # the hash of a log whose calls this one holds too
 
 
 class Released(Line, frozen=True):
@@ -41,7 +47,17 @@ class Upgraded(Line, frozen=True):
     keep: bool
 
 
-Entry = Finished | Released | Upgraded
+class Checked(Line, frozen=True):
+    """`arcbench check` tried a model under a harness; the key stands for the two."""
+
+    model: str
+    harness: str
+    passed: bool
+    usd: float
+    listed_at: str
+
+
+Entry = Finished | Released | Upgraded | Checked
 DECODER = msgspec.json.Decoder(Entry)
 
 
@@ -61,12 +77,16 @@ class Ledger:
         self._stamps = stamps
         self._copies = [_read(path) for path in self.paths]
         self.entries = list(dict.fromkeys(entry for copy in self._copies for entry in copy))
+        finished = sorted((each for each in self.entries if isinstance(each, Finished)), key=attrgetter("listed_at"))
+        self.continued = {entry.continues for entry in finished if entry.continues}
         self.finished: dict[str, dict[str, Finished]] = {}  # by key, then by the log's hash, oldest first
-        for entry in self.entries:
-            if isinstance(entry, Finished):
+        for entry in finished:
+            if entry.sha256 not in self.continued:
                 self.finished.setdefault(entry.key, {}).setdefault(entry.sha256, entry)
         self.released = {entry.sha256 for entry in self.entries if isinstance(entry, Released)}
+        self.checks = sorted((each for each in self.entries if isinstance(each, Checked)), key=attrgetter("listed_at"))
         self.usd = sum(entry.usd for logs in self.finished.values() for entry in logs.values())
+        self.usd += sum(check.usd for check in self.checks)
 
     def owed(self, key: str) -> list[Finished]:
         """The logs of this key that exist somewhere, as far as anyone has said."""

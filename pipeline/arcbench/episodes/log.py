@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arcbench.episodes.header import Header
+from arcbench.episodes.tape import difference
 from arcbench.errors import ArcbenchError
 from arcbench.events import End, Event, Step, pack_frames
 
@@ -22,7 +24,7 @@ USAGE = pa.struct(
 )
 TOOL_CALL = pa.struct([(name, pa.string()) for name in ("id", "name", "arguments")])
 LABELS = ["kind", "state", "purpose", "served_model", "stop", "treatment", "failure", "name", "outcome"]
-TEXTS = ["digest", "text", "reasoning", "native", "response_id", "call_id"]
+TEXTS = ["digest", "text", "reasoning", "native", "response_id", "call_id", "stop_details", "odd_counts", "stream"]
 NUMBERS = ["turn", "level", "levels_completed", "frame_count", "action_id", "x", "y", "messages", "pictures"]
 NUMBERS += ["estimated_tokens", "context_tokens", "compactions", "milliseconds"]
 SCHEMA = pa.schema(
@@ -30,6 +32,7 @@ SCHEMA = pa.schema(
         *((name, pa.string()) for name in LABELS + TEXTS),
         *((name, pa.int32()) for name in NUMBERS),
         *((name, pa.bool_()) for name in ("forced", "holds_reasoning", "is_error")),
+        ("stated_usd", pa.float64()),
         ("available_actions", pa.list_(pa.int8())),
         ("tool_calls", pa.list_(TOOL_CALL)),
         ("usage", pa.list_(USAGE)),
@@ -70,7 +73,7 @@ def write_log(path: Path, header: Header, events: Iterable[Event]) -> None:
             row["turn"] = turn
             chain = link(chain, row)
             rows.append(row | {"chain": chain[:4]})
-            size += 300 + sum(len(row.get(name) or "") for name in ("frames", "text", "reasoning", "native"))
+            size += 300 + sum(len(row.get(name) or "") for name in ("frames", "text", "reasoning", "native", "stream"))
             if size >= GROUP_BYTES:
                 writer.write_batch(pa.RecordBatch.from_pylist(rows, SCHEMA))
                 rows, size = [], 0
@@ -104,10 +107,15 @@ def read_header(path: Path) -> Header:
         return Header.parse(file.metadata.metadata[b"arcbench"])
 
 
-def last_link(path: Path) -> bytes:
-    """The same for the same events, whichever Parquet writer stored them."""
+def read_outcome(path: Path) -> str | None:
     with _opened(path) as file:
-        return bytes(file.metadata.metadata[b"chain"])
+        outcomes = file.read_row_group(file.num_row_groups - 1, ["outcome"], use_threads=False)["outcome"]
+        return outcomes[-1].as_py() if len(outcomes) else None
+
+
+def holds(path: Path, events: Iterable[Event]) -> bool:
+    """Whether this log is of these very events, whichever release or Parquet writer stored them."""
+    return all(one and other and not difference(one, other) for one, other in zip_longest(read_events(path), events))
 
 
 def read_events(path: Path, check_chain: bool = True) -> Iterator[Event]:

@@ -1,6 +1,9 @@
 """Keep results/episodes, the store and the ledger in step: adopt what was pulled, restore what was lost."""
 
 import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 
@@ -8,12 +11,15 @@ from arcbench import files
 from arcbench.episodes import journal
 from arcbench.episodes.header import Header
 from arcbench.episodes.ledger import Finished
+from arcbench.episodes.outages import ended_by_outage
 from arcbench.episodes.tally import Tally
 from arcbench.errors import ArcbenchError
 from arcbench.project import Project
 from arcbench.spec.plan import Episode
 
 logger = logging.getLogger(__name__)
+
+Logs = dict[str, Path]  # of one key, by their SHA-256
 
 
 class Results:
@@ -24,57 +30,69 @@ class Results:
         self._of_game = cache(self._find_logs)
 
     def exists(self, episode: Episode) -> bool:
-        """Whether a log is anywhere on this machine. Changes nothing."""
-        return episode.key in self.stored or bool(self._of_game(episode.name.game).get(episode.key))
+        """Whether a log that can be scored is anywhere on this machine. Changes nothing."""
+        return any(not self.outage_in(episode, path) for path in self._copies(episode))
+
+    def outage_in(self, episode: Episode, log_file: Path) -> str | None:
+        """Why this log has no score, if its ending was not the model's doing."""
+        listed = self.ledger.finished.get(episode.key, {}).values()
+        all_recent = listed and all(entry.format > 1 and not entry.continues for entry in listed)
+        if is_bought(episode) and not all_recent:
+            with suppress(ArcbenchError, FileNotFoundError):  # a damaged log is named when it is settled
+                return ended_by_outage(log_file, log_file.stat().st_mtime_ns)
+        return None
+
+    def spoilt(self, episode: Episode) -> Logs:
+        """The stored logs that an outage ended."""
+        stored = self.stored.get(episode.key, {})
+        return {sha256: path for sha256, path in stored.items() if self.outage_in(episode, path)}
+
+    def refuse_to_pay_again(self, episodes: Iterable[Episode]) -> None:
+        """For episodes that have no score here. One that has a log all the same goes on from it."""
+        self.project.refuse_to_pay_again(episode for episode in episodes if not self._copies(episode))
 
     def settle(self, episode: Episode, thorough: bool = False) -> bool:
-        """Put the episode's log at its path, if there is one. Unless `thorough`, the right size is taken as whole."""
-        target, stored = self.project.root / episode.path, self.stored.get(episode.key, {})
-        if stored and episode.key in self.unfinished and self._awaits_sealing(episode.key):
+        """Put the log that counts at its path, if there is one. Unless `thorough`, the right size is taken as whole."""
+        key, target = episode.key, self.project.root / episode.path
+        if key in self.stored and key in self.unfinished and self._awaits_sealing(key):
             return False
-        if not thorough and len(stored) == 1 and same_size(target, Path(*stored.values())) and self._listed(episode):
+        if not thorough and self._looks_settled(episode, target):
             return True
-        here = files.sha256(target) if target.exists() else None
-        if here is not None and here not in stored and not self._adopt(episode, target):
-            here = None
-        for other in self._of_game(episode.name.game).get(episode.key, ()):  # a second log, or one under an old label
-            if other != target and other.exists() and files.sha256(other) not in self.stored.get(episode.key, {}):
-                self._adopt(episode, other)
-        stored = self.stored.get(episode.key, {})
-        if not stored:
+        at_target = self._adopt_all(episode, target)
+        if key not in self.stored:
             return False
         self.list_in_ledger(episode)
-        # The first that was paid for counts, whatever its score.
-        first = next(
-            (each.sha256 for each in self.ledger.owed(episode.key) if each.sha256 in stored), here or min(stored)
-        )
-        if here != first:
-            self._restore(Path(stored[first]), first, target)
-        for sha256 in stored.keys() - {first}:
+        spoilt = self.spoilt(episode)
+        logs = {sha256: path for sha256, path in self.stored[key].items() if sha256 not in spoilt}
+        if not logs:
+            target.unlink(missing_ok=True)  # or Snakemake would take the episode for finished
+            return False
+        counted = self._first_paid(episode, spoilt) or (at_target if at_target in logs else min(logs))
+        if at_target != counted:
+            self._restore(logs[counted], counted, target)
+        for sha256 in logs.keys() - {counted}:
             if not (beside := target.with_suffix(f".{sha256[:16]}.parquet")).exists():
-                self._restore(Path(stored[sha256]), sha256, beside)
+                self._restore(logs[sha256], sha256, beside)
         return True
 
     def second_logs(self, key: str) -> list[str]:
-        """The hashes of all logs of a key that has more than one."""
-        hashes = {*self.stored.get(key, ()), *self.ledger.finished.get(key, ())}
-        return sorted(hashes) if len(hashes) > 1 else []
+        """The hashes of all logs of a key that has more than one, from the one that counts."""
+        paid = [entry.sha256 for entry in self.ledger.owed(key)]
+        hashes = {*self.stored.get(key, ()), *self.ledger.finished.get(key, ())} - self.ledger.continued
+        return [*paid, *sorted(hashes.difference(paid))] if len(hashes) > 1 else []
 
     def keep(self, key: str, log_file: Path) -> None:
         kept = self.store.keep(key, log_file)
-        self.stored.setdefault(key, {})[kept.name.split(".")[1]] = str(kept)
+        self.stored.setdefault(key, {})[kept.name.split(".")[1]] = kept
 
     def list_in_ledger(self, episode: Episode, tally: Tally | None = None) -> None:
         """`tally` spares reading the log of the episode that has just ended."""
         from arcbench.episodes import log
 
-        spec = episode.spec
-        if not is_bought(episode):
-            return
-        tally = tally if len(self.stored[episode.key]) == 1 else None
-        for sha256 in self.stored[episode.key].keys() - self.ledger.finished.get(episode.key, {}).keys():
-            price = self.project.plan.models[episode.name.model].price
-            totals = tally or Tally(price).of(log.read_events(Path(self.stored[episode.key][sha256])))
+        spec, unlisted = episode.spec, self._unlisted(episode)
+        for sha256, path in unlisted.items():
+            price, header = self.project.plan.models[episode.name.model].price, log.read_header(path)
+            totals = tally if tally and len(unlisted) == 1 else Tally(price).of(log.read_events(path))
             entry = Finished(
                 key=episode.key,
                 sha256=sha256,
@@ -88,20 +106,58 @@ class Results:
                 input_tokens=totals.input_tokens,
                 output_tokens=totals.output_tokens,
                 usd=round(totals.usd, 8),
+                listed_at=datetime.now(UTC).isoformat(timespec="microseconds"),
+                format=header.format,
+                served_model=totals.served_model,
+                continues=header.continues,
             )
             self.ledger.add(entry)
 
-    def _listed(self, episode: Episode) -> bool:
-        return (
-            not is_bought(episode)
-            or self.ledger.finished.get(episode.key, {}).keys() == self.stored[episode.key].keys()
-        )
+    def _copies(self, episode: Episode) -> list[Path]:
+        stored = self.stored.get(episode.key, {})
+        if len(stored) == 1 and not self.outage_in(episode, *stored.values()):  # spares a search in the usual case
+            return list(stored.values())
+        return [*stored.values(), *self._of_game(episode.name.game).get(episode.key, ())]
+
+    def _unlisted(self, episode: Episode) -> Logs:
+        listed, stored = self.ledger.finished.get(episode.key, {}), self.stored.get(episode.key, {})
+        new = {sha256: path for sha256, path in stored.items() if sha256 not in listed}
+        return {
+            sha256: path for sha256, path in new.items() if is_bought(episode) and sha256 not in self.ledger.continued
+        }
+
+    def _looks_settled(self, episode: Episode, target: Path) -> bool:
+        stored = list(self.stored.get(episode.key, {}).values())
+        if len(stored) != 1 or not same_size(target, stored[0]):
+            return False
+        return not (self._unlisted(episode) or self.second_logs(episode.key) or self.spoilt(episode))
+
+    def _first_paid(self, episode: Episode, spoilt: Logs) -> str | None:
+        """The first log that was paid for counts, whatever its score, and so on every machine the same one."""
+        first = next((entry.sha256 for entry in self.ledger.owed(episode.key) if entry.sha256 not in spoilt), None)
+        if first and first not in self.stored[episode.key]:
+            raise ArcbenchError(
+                f"{episode.name} was paid for more than once. The first log counts (SHA-256 {first[:16]}), and it is "
+                "not here. Get it with `dvc pull --force` from a commit that has it, or have its owner run "
+                f"`dvc repro` and `dvc push` on this one. If it is lost for good, run `arcbench retry {episode.key}`."
+            )
+        return first
 
     def _awaits_sealing(self, key: str) -> bool:
         try:
             return Tally().of(journal.read_events(self.store.journal(key))).outcome is not None
         except FileNotFoundError:
             return False
+
+    def _adopt_all(self, episode: Episode, target: Path) -> str | None:
+        """Store the key's logs in results/: also a second one, or one under an old label. Gives `target`'s hash."""
+        at_target = None
+        for path in dict.fromkeys([target, *self._of_game(episode.name.game).get(episode.key, ())]):
+            if path.exists():
+                sha256 = files.sha256(path)
+                is_stored = sha256 in self.stored.get(episode.key, {}) or self._adopt(episode, path)
+                at_target = sha256 if is_stored and path == target else at_target
+        return at_target
 
     def _adopt(self, episode: Episode, path: Path) -> bool:
         from arcbench.episodes import log

@@ -2,26 +2,33 @@
 
 import errno
 import gc
+import logging
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from arcbench.episodes.caller import Caller, Line, Stopped
-from arcbench.episodes.header import Header
-from arcbench.episodes.journal import Journal, read_events, read_header
+from arcbench.episodes import outages
+from arcbench.episodes.caller import Caller, Cleared, Line, Stopped
+from arcbench.episodes.header import FORMAT, Header
+from arcbench.episodes.journal import Journal, read_events, read_header, rewrite
 from arcbench.episodes.loop import run_episode
 from arcbench.episodes.results import Results, is_bought
-from arcbench.episodes.spending import Wallet, accounts
+from arcbench.episodes.served import OtherArms
+from arcbench.episodes.spending import Wallet, accounts, require_true_prices
 from arcbench.episodes.tally import Tally
 from arcbench.episodes.tape import Diverged, Tape
 from arcbench.errors import ArcbenchError
 from arcbench.events import Event, Failure
 from arcbench.games.engine import EngineGame
+from arcbench.harnesses.memory import CannotShrink
 from arcbench.models.connect import connect
-from arcbench.models.transport import Connection
+from arcbench.models.conversation import Conversation
 from arcbench.project import Project
 from arcbench.spec.plan import Episode
+
+logger = logging.getLogger(__name__)
 
 Watch = Callable[[Event, Tally], None]
 
@@ -32,8 +39,8 @@ def ensure(project: Project, episode: Episode, watch: Watch = lambda event, tall
             project.ledger.refresh()
             results = Results(project)
             if not results.settle(episode, thorough=True):
-                if not results.exists(episode):
-                    project.refuse_to_pay_again([episode])
+                results.refuse_to_pay_again([episode])
+                reopen(results, episode)
                 seal(results, episode, play(project, episode, watch))
     except Diverged as error:
         raise ArcbenchError(
@@ -53,57 +60,97 @@ def ensure(project: Project, episode: Episode, watch: Watch = lambda event, tall
     return project.root / episode.path
 
 
+def reopen(results: Results, episode: Episode) -> None:
+    """Turn a log that an outage ended back into a journal. The log itself stays in the store."""
+    journal, spoilt = results.store.journal(episode.key), results.spoilt(episode)
+    if journal.exists() or not spoilt:
+        return
+    from arcbench.episodes import log
+
+    sha256, path = next(iter(spoilt.items()))
+    header = log.read_header(path)
+    outage = outages.find_outage(header.spec, list(log.read_events(path)))
+    assert outage is not None
+    logger.warning("%s: going on from its last good turn, since %s.", episode.name, outage.cause)
+    rewrite(journal, header.__replace__(continues=sha256), outage.events)
+
+
 def play(project: Project, episode: Episode, watch: Watch) -> Tally:
-    choice, store = project.plan.models[episode.name.model], project.store
+    """Plays to the end, mending the journal first where the cause of its last pause is gone."""
     project.plan.check_ready(episode.name.model, episode.name.harness)
-    params, limits = choice.params, project.plan.params.limits
-    connection = Connection(choice.base_url, choice.api_key(), params.timeout, params.service_tier, params.cache_ttl)
-    tally = Tally(choice.price)
-    retry_request = store.retry_request(episode.key)
-    with ExitStack() as stack:
-        journal = stack.enter_context(Journal(store.journal(episode.key), Header.new(episode.spec, episode.intent)))
-        spec = journal.header.spec
+    path, retry_request = project.store.journal(episode.key), project.store.retry_request(episode.key)
+    after_rejection = retry_request.exists()
+    retry_request.unlink(missing_ok=True)
+    while True:
+        sitting = Sitting(project, episode, watch, after_rejection)
+        try:
+            return sitting.play()
+        except Cleared as cleared:
+            rewrite(path, read_header(path), [*list(read_events(path))[:-1], cleared.reply])
+        except CannotShrink:
+            rewrite(path, read_header(path), outages.before_overflows(list(read_events(path))))
+            if sitting.went_live:
+                raise
 
-        def note(event: Event) -> None:
-            tally.add(event)
-            if isinstance(event, Failure):  # a long wait may follow
-                settle()
-            watch(event, tally)
 
-        def settle() -> None:
-            if wallet and tape.upcoming is None:  # halfway through a replay, the tally is short
-                wallet.settle()
+class Sitting:
+    """One pass over an episode: its journal replayed, then calls until it ends or pauses."""
 
-        tape, wallet = Tape(journal.past(), journal.append, note), None
-        if params.paid and limits:
-            wallet = Wallet(project, episode.key, tally, limits, choice.tier, spec.model.longest_output)
-        stack.callback(settle)
-        line = Line(
-            model=cache(lambda: stack.enter_context(connect(spec.model, spec.effort, connection))),
-            prepare=journal.prepare_call,
-            afford=wallet.afford if wallet else lambda conversation: None,
-            secret=connection.api_key,
-            retries=params.retries,
-            retry_wait=params.retry_wait,
-            needs_probe=spec.model.wire == "openai-chat",
-            after_rejection=retry_request.exists(),
-        )
-        retry_request.unlink(missing_ok=True)
-        run_episode(spec, EngineGame(project.plan.games[episode.name.game]), Caller(tape, line), tape)
-    return tally
+    def __init__(self, project: Project, episode: Episode, watch: Watch, after_rejection: bool) -> None:
+        self.project, self.episode, self.watch, self.after_rejection = project, episode, watch, after_rejection
+        self.choice = project.plan.models[episode.name.model]
+        self.tally = Tally(self.choice.price)
+        self.wallet: Wallet | None = None
+        self.went_live = False
+
+    def play(self) -> Tally:
+        project, episode, choice = self.project, self.episode, self.choice
+        connection, limits = choice.connection(), project.plan.params.limits
+        with ExitStack() as stack:
+            header = Header.new(episode.spec, episode.intent)
+            journal = stack.enter_context(Journal(project.store.journal(episode.key), header))
+            spec = journal.header.spec
+            self.tape = Tape(journal.past(), journal.append, self._note)
+            if choice.params.paid and limits:
+                self.wallet = Wallet(project, journal.header, self.tally, limits, choice.tier)
+            stack.callback(self._settle)
+            line = replace(
+                Line.of(choice, cache(lambda: stack.enter_context(connect(spec.model, spec.effort, connection)))),
+                prepare=journal.prepare_call,
+                afford=self._afford,
+                other_arms=OtherArms(project, episode) if is_bought(episode) else lambda served_model: None,
+                after_rejection=self.after_rejection,
+            )
+            run_episode(spec, EngineGame(project.plan.games[episode.name.game]), Caller(self.tape, line), self.tape)
+        return self.tally
+
+    def _afford(self, conversation: Conversation) -> None:
+        require_true_prices(self.tally, self.choice)
+        if self.wallet:
+            self.wallet.afford(conversation)
+        self.went_live = True
+
+    def _note(self, event: Event) -> None:
+        self.tally.add(event)
+        if isinstance(event, Failure):  # a long wait may follow
+            self._settle()
+        self.watch(event, self.tally)
+
+    def _settle(self) -> None:
+        if self.wallet and self.tape.upcoming is None:  # halfway through a replay, the tally is short
+            self.wallet.settle()
 
 
 def seal(results: Results, episode: Episode, tally: Tally | None = None) -> None:
     """Turn a finished journal into the episode's log. Safe to repeat after a crash at any point."""
     gc.collect()  # Arrow can then reuse the memory of the game and the client
-    from arcbench.episodes.log import last_link, write_log
+    from arcbench.episodes.log import holds, write_log
 
     journal = results.store.journal(episode.key)
     scratch = journal.with_suffix(".sealing")
     try:
-        write_log(scratch, read_header(journal), read_events(journal))
-        sealed_before = results.stored.get(episode.key, {}).values()
-        if all(last_link(Path(path)) != last_link(scratch) for path in sealed_before):
+        if not any(holds(path, read_events(journal)) for path in results.stored.get(episode.key, {}).values()):
+            write_log(scratch, read_header(journal).__replace__(format=FORMAT), read_events(journal))
             results.keep(episode.key, scratch)
     finally:
         scratch.unlink(missing_ok=True)
@@ -112,4 +159,5 @@ def seal(results: Results, episode: Episode, tally: Tally | None = None) -> None
             results.list_in_ledger(episode, tally)
             unfinished.pop(episode.key, None)
     journal.unlink()
+    results.store.served_model(episode.key).unlink(missing_ok=True)
     results.settle(episode, thorough=True)

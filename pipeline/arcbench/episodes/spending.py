@@ -11,15 +11,16 @@ import msgspec
 
 from arcbench import files
 from arcbench.episodes import journal
+from arcbench.episodes.header import Header
 from arcbench.episodes.ledger import Ledger
 from arcbench.episodes.results import is_bought
 from arcbench.episodes.store import Store
-from arcbench.episodes.tally import Tally
+from arcbench.episodes.tally import Tally, is_dearer
 from arcbench.errors import ArcbenchError
 from arcbench.models.conversation import CHARACTERS_PER_TOKEN, Conversation, Input
 from arcbench.prices import Price
 from arcbench.project import Project
-from arcbench.spec.episode import EpisodeSpec
+from arcbench.spec.episode import EpisodeSpec, ModelSpec
 from arcbench.spec.models import ModelChoice
 from arcbench.spec.params import Limits
 
@@ -39,6 +40,7 @@ class Account(msgspec.Struct):
     usd: float = 0
     reserved: float = 0
     calls: int = 0
+    listed: float = 0  # the part of `usd` that the ledger has already, for the log that this episode continues
 
 
 Accounts = dict[str, Account]
@@ -81,13 +83,15 @@ def recount(project: Project, unfinished: Accounts, wanted: Callable[[str], bool
                 if tally.outcome and key in project.ledger.finished:
                     unfinished.pop(key, None)
                 elif not tally.unpriced or key not in unfinished:
-                    book(unfinished, key, tally)
+                    book(unfinished, project.ledger, header, tally)
 
 
-def book(unfinished: Accounts, key: str, tally: Tally) -> None:
+def book(unfinished: Accounts, ledger: Ledger, header: Header, tally: Tally) -> None:
+    key = header.key
     if key in unfinished and unfinished[key].calls > tally.calls:
         unfinished.setdefault(DISCARDED, Account()).usd += max(0, unfinished[key].usd - tally.usd)
-    unfinished[key] = Account(tally.usd, calls=tally.calls)
+    continued = ledger.finished.get(key, {}).get(header.continues or "")
+    unfinished[key] = Account(tally.usd, calls=tally.calls, listed=continued.usd if continued else 0)
 
 
 def model_of(project: Project, spec: EpisodeSpec) -> ModelChoice | None:
@@ -105,26 +109,45 @@ def price_of(project: Project, spec: EpisodeSpec) -> Price:
 
 
 def spent(ledger: Ledger, unfinished: Accounts) -> float:
-    return ledger.usd + sum(account.usd for account in unfinished.values())
+    return ledger.usd + sum(account.usd - account.listed for account in unfinished.values())
+
+
+def require_true_prices(tally: Tally, model: ModelChoice) -> None:
+    """Limits and tables are only as right as the rates."""
+    fix = "Give the rates under prices.overrides in params.yaml, and run again to resume."
+    if tally.unpriced and model.params.paid:
+        raise Paused(
+            f"paused: a call was billed at a rate that is not known (tier {tally.unpriced.tier}), so the limits "
+            f"cannot be held. {fix}"
+        )
+    if is_dearer(tally.stated_usd, tally.compared_usd) and not model.params.accept.higher_bills:
+        raise Paused(
+            f"paused: the server states ${tally.stated_usd:,.4f} for calls that come to ${tally.compared_usd:,.4f} at "
+            f"the prices in force. {fix} To keep these prices, give the model `accept: {{higher_bills: true}}`."
+        )
+
+
+def dearest_cost(conversation: Conversation, model: ModelSpec, tally: Tally, tier: str) -> float:
+    assert tally.price is not None
+    # No server has counted the newest messages yet, and a list of digits takes a token for each character.
+    newest = takewhile(lambda turn: isinstance(turn, Input), reversed(conversation.turns))
+    tokens = conversation.estimated_tokens + round(sum(turn.tokens for turn in newest) * (CHARACTERS_PER_TOKEN - 1))
+    passes = 2 if conversation.compact_at and tokens >= conversation.compact_at else 1
+    return passes * tally.price.most(tokens, model.longest_output(conversation), tier, tally.tier)
 
 
 class Wallet:
     """One episode's; the caller holds its key's lock."""
 
-    def __init__(self, project: Project, key: str, tally: Tally, limits: Limits, tier: str, max_output: int) -> None:
-        self.project, self.key, self.tally, self.limits = project, key, tally, limits
-        self.tier, self.max_output = tier, max_output
+    def __init__(self, project: Project, header: Header, tally: Tally, limits: Limits, tier: str) -> None:
+        self.project, self.header, self.key = project, header, header.key
+        self.tally, self.limits, self.tier = tally, limits, tier
         self._ceiling = -math.inf  # what the account lets the tally reach
         self._recounted = False
 
     def afford(self, conversation: Conversation) -> None:
         tally, limits = self.tally, self.limits
-        if tally.unpriced:
-            raise Paused(
-                f"paused: a call was billed at a rate that is not known (tier {tally.unpriced.tier}), so the limits "
-                "cannot be held. Give the rates under prices.overrides in params.yaml, and run again to resume."
-            )
-        dearest = self._dearest(conversation)
+        dearest = dearest_cost(conversation, self.header.spec.model, tally, self.tier)
         if tally.usd + dearest > limits.usd_per_episode:
             raise pause("usd_per_episode", limits.usd_per_episode, tally.usd, dearest)
         if tally.usd + dearest > self._ceiling and not self._reserve(dearest):
@@ -136,17 +159,7 @@ class Wallet:
         """Give back what is reserved."""
         self._ceiling = -math.inf
         with accounts(self.project.store) as unfinished:
-            book(unfinished, self.key, self.tally)
-
-    def _dearest(self, conversation: Conversation) -> float:
-        price = self.tally.price
-        assert price is not None
-        # No server has counted the newest messages yet, and a list of digits takes a token for each character.
-        newest = takewhile(lambda turn: isinstance(turn, Input), reversed(conversation.turns))
-        tokens = conversation.estimated_tokens + round(sum(turn.tokens for turn in newest) * (CHARACTERS_PER_TOKEN - 1))
-        passes = 2 if conversation.compact_at and tokens >= conversation.compact_at else 1
-        output = conversation.max_output_tokens or self.max_output
-        return passes * price.most(tokens, output, self.tier, self.tally.tier)
+            book(unfinished, self.project.ledger, self.header, self.tally)
 
     def _reserve(self, dearest: float) -> bool:
         """False while the call could fit once other jobs' calls have cost less than they reserved."""
@@ -162,7 +175,7 @@ class Wallet:
         with accounts(project.store) as unfinished:
             project.ledger.refresh()
             unknown = self.key not in unfinished  # a new episode, or the accounts were lost
-            book(unfinished, self.key, self.tally)
+            book(unfinished, project.ledger, self.header, self.tally)
             if unknown or not self._recounted or room() < dearest:
                 recount(project, unfinished, is_dead)
                 self._recounted = True

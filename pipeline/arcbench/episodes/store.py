@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, ignored_by_git: bool = False) -> None:
+        self.root, self.ignored_by_git = root, ignored_by_git
 
     def journal(self, key: str) -> Path:
         return self.root / "journals" / f"{key}.jsonl"
@@ -27,14 +27,17 @@ class Store:
     def retry_request(self, key: str) -> Path:
         return self.root / "journals" / f"{key}.retry"
 
-    def logs(self) -> dict[str, dict[str, str]]:
+    def served_model(self, key: str) -> Path:
+        return self.root / "journals" / f"{key}.served"
+
+    def logs(self) -> dict[str, dict[str, Path]]:
         """For each key, the path of each of its logs by the log's SHA-256."""
-        found: dict[str, dict[str, str]] = {}
+        found: dict[str, dict[str, Path]] = {}
         folder = self.root / "logs"
         for entry in os.scandir(folder) if folder.is_dir() else ():
             key, _, rest = entry.name.partition(".")
             if key and rest.endswith(".parquet"):
-                found.setdefault(key, {})[rest.removesuffix(".parquet")] = entry.path
+                found.setdefault(key, {})[rest.removesuffix(".parquet")] = Path(entry.path)
         return found
 
     def keep(self, key: str, log_file: Path) -> Path:
@@ -52,10 +55,18 @@ class Store:
 
     def lock(self, name: str) -> Lock:
         """The system releases it when its holder dies, so none is ever stale."""
-        ignore = self.root / ".gitignore"
+        self._hide_from_git()
+        return make_lock(self.root / "locks" / f"{name}.lock", [self.root, self.root / "journals", self.root / "logs"])
+
+    def _hide_from_git(self) -> None:
+        ignore, head = self.root / ".gitignore", self.root / ".git" / "HEAD"
         if not ignore.exists():
             files.write(ignore, "*\n")
-        return make_lock(self.root / "locks" / f"{name}.lock", [self.root, self.root / "journals", self.root / "logs"])
+        # `git clean -fdx` spares only a folder that is a repository itself. Unless ignored, one upsets `git add`.
+        if self.ignored_by_git and not head.exists():
+            for folder in ("objects", "refs"):
+                head.with_name(folder).mkdir(parents=True, exist_ok=True)
+            files.write(head, "ref: refs/heads/main\n")
 
     @contextmanager
     def playing(self, key: str) -> Iterator[None]:

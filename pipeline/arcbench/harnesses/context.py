@@ -18,6 +18,8 @@ class Context:
     def __init__(self, spec: EpisodeSpec, settings: Settings) -> None:
         self.turns: list[Turn] = []
         self.limits = capabilities(spec.model)
+        self.truncated = False
+        self.compact_at = settings.context_limit if spec.model.native_compaction else None  # left to the server
         self._spec, self._settings = spec, settings
         self._preamble = Input([spec.harness.instructions, *map(str, spec.harness.tools)]).tokens
 
@@ -38,7 +40,8 @@ class Context:
             keep_reasoning=settings.reasoning == "kept",
             chain=model.chain,
             rolling=settings.context == "truncate",
-            compact_at=settings.context_limit if model.native_compaction else None,
+            truncated=self.truncated,
+            compact_at=self.compact_at,
             purpose=purpose,
             estimated_tokens=self.tokens,
         )
@@ -67,4 +70,4 @@ class Context:
 
     @property
     def crowded(self) -> bool:
-        return not self.fits(spare=SPARE_PICTURES)
+        return not self.fits(spare=min(SPARE_PICTURES, self.limits.max_pictures // 5))

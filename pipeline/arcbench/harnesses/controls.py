@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 class Controls:
     # Raised whenever the same replies would lead to other requests; it is in every key.
     revision = 1
+    nudge = "The game is not over. Go on playing."  # after a reply that ends the model's turn with no action
 
     def __init__(self, harness: "Harness") -> None:
         self.harness, self.play, self.settings = harness, harness.play, harness.settings

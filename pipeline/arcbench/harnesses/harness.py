@@ -67,6 +67,7 @@ class Harness(ExitStack):
         self.record, self.admits, self.external = recorder.record, recorder.admits, recorder.external
         self.settings = settings = Settings.model_validate(spec.harness.settings)
         self.files: dict[str, str] = {}  # notes and programs; change them with `write`
+        self.answered_step = play.now  # the newest that the model has replied to
         self._parts: dict[Any, Any] = {}
         self.tools = tools_of(settings)
         self.context = Context(spec, settings)
@@ -96,18 +97,24 @@ class Harness(ExitStack):
         self.context.add(message := Input(parts))
         self.record(Message(text=message.text))
 
+    def request(self, purpose: Purpose) -> Reply:
+        assert self.model is not None
+        return self.model.reply(self.context.conversation(purpose))
+
     def ask(self, usable: Callable[[Reply], bool], purpose: Purpose = "play") -> Reply | None:
         """The first usable reply, now in the history. With none in the model's tries, the play is over."""
-        assert self.model is not None
-        for _ in range(self.settings.tries):
-            reply = self.model.reply(self.context.conversation(purpose))
+        for tries_left in reversed(range(self.settings.tries)):
+            reply = self.request(purpose)
             if reply.stop == "overflow":
                 raise Overflow
             if reply.stop == "done" and usable(reply):
                 self.context.accept(reply)
+                self.answered_step = self.play.now
                 if reply.compactions:
                     self.record(Mark(name="compaction"))
                 return reply
+            if reply.stop == "empty" and tries_left:  # the same request would get the same nothing
+                self.say([self.controls.nudge])
         self.play.stop("no_action")
         return None
 

@@ -1,19 +1,21 @@
 """What happens when the context is full."""
 
 from collections.abc import Sequence
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
 from arcbench.errors import ArcbenchError
 from arcbench.events import Mark
 from arcbench.harnesses.settings import Settings
 from arcbench.harnesses.tools import Tool
-from arcbench.models.conversation import Input, Output, Turn
+from arcbench.models.conversation import Input, Output, Part, Turn, is_result
 
 if TYPE_CHECKING:
     from arcbench.harnesses.harness import Harness
 
 GUIDE, WORKING = "GUIDE.md", "WORKING.md"  # notes for the whole game, and for one level
 CHARACTERS_PER_PICTURE_TOKEN = 4
+MISSED_COMPACTIONS = 3  # in a row, which no difference in counting explains
 ASK_FOR_SUMMARY = (
     "Summarise this conversation for yourself. It is about to be removed, and you will go on playing with only "
     "the summary. Do not act or call a tool."
@@ -25,10 +27,16 @@ class Overflow(Exception):
 
 
 class CannotShrink(ArcbenchError):
-    def __init__(self) -> None:
+    def __init__(self, settings: Settings) -> None:
+        smaller = {
+            "frames: 1": settings.frames > 1,
+            "observation: hex": settings.observation == "numbers",
+            "scale: 4": settings.has_pictures and settings.scale > 4,
+        }
+        less = " or ".join(f"`{setting}`" for setting, helps in smaller.items() if helps)
         super().__init__(
-            "the model's context window is too small for even one turn of this harness. "
-            "Give the model a larger window, or show it less (for example `frames: 1`)."
+            "the model's context window is too small for even one turn of this harness. Give the server a larger "
+            f"window and run again{f', or show the model less with {less}' if less else ''}."
         )
 
 
@@ -61,7 +69,7 @@ class Truncation(Memory):
 
     def shrink(self) -> None:
         if not self._drop_oldest():
-            raise CannotShrink
+            raise CannotShrink(self.harness.settings)
         self.harness.record(Mark(name="truncation"))
 
     def _drop_oldest(self) -> list[Turn]:
@@ -75,16 +83,55 @@ class Truncation(Memory):
             return []
         dropped = turns[start:end]
         del turns[start:end]
+        self.context.truncated = True
         return dropped
 
 
 class Compaction(Memory):
-    """The server compacts where it can. Otherwise, and where it cannot count what is full, the model summarises."""
+    """The server compacts, by itself or when asked. Where it cannot, the model writes a summary."""
+
+    def __init__(self, harness: "Harness") -> None:
+        super().__init__(harness)
+        self.asks_server = harness.spec.model.compacts_on_demand
 
     def make_room(self) -> None:
-        full = not self.harness.spec.model.native_compaction and self.context.tokens >= self.limit
-        if (full or self.context.crowded) and self._answered():
+        context = self.context
+        if context.compact_at and self._server_lets_it_grow(context.compact_at):
+            context.compact_at, self.asks_server = None, True
+        full = context.compact_at is None and context.tokens >= self.limit
+        if (full or context.crowded) and self._answered() and not (self.asks_server and self._compacted()):
             self.shrink()
+
+    def _server_lets_it_grow(self, threshold: int) -> bool:
+        """OpenAI does not compact on turns that only call tools, and compatible servers ignore the setting."""
+        replies = (turn.reply for turn in reversed(self.context.turns) if isinstance(turn, Output))
+        missed = [
+            each.context_tokens > threshold and not each.compactions for each in islice(replies, MISSED_COMPACTIONS)
+        ]
+        return sum(missed) == MISSED_COMPACTIONS
+
+    def _compacted(self) -> bool:
+        """What the model has not answered yet must reach it whole, and not only through the summary."""
+        turns, answered = self.context.turns, self._answered()
+        unseen, results = turns[answered:], list(takewhile(is_result, reversed(turns[:answered])))
+        del turns[answered:]
+        reply = self.harness.request("compaction")
+        if not (reply.compactions and reply.stop == "done"):
+            self.asks_server = reply.stop != "unsupported" and reply.is_blank  # or it took this for a turn of play
+            turns += unseen
+            return False
+        self.context.accept(reply)
+        self.harness.record(Mark(name="compaction"))
+        if results:
+            self.harness.say(self._restated(results[::-1]))
+        turns += unseen
+        return True
+
+    def _restated(self, results: Sequence[Turn]) -> list[Part]:
+        """Results cannot be held back, since a call must be compacted with its result. So they are given again."""
+        parts = [part for result in results if isinstance(result, Input) for part in result.parts]
+        shows_position = self.harness.answered_step is not self.harness.play.now
+        return ["Your last tool calls gave:", *parts, *([] if shows_position else self.harness.controls.opening())]
 
     def shrink(self) -> None:
         turns = self.context.turns
@@ -92,7 +139,7 @@ class Compaction(Memory):
         while True:
             del turns[self._answered() :]
             if not turns:
-                raise CannotShrink
+                raise CannotShrink(self.harness.settings)
             self.harness.say([ASK_FOR_SUMMARY])
             try:
                 summary = self.harness.ask(lambda reply: bool(reply.text.strip()), "summary")
@@ -111,10 +158,6 @@ class Compaction(Memory):
         return next(
             (at + 1 for at in reversed(range(len(turns))) if isinstance(turns[at], Output) or is_result(turns[at])), 0
         )
-
-
-def is_result(turn: Turn) -> bool:
-    return isinstance(turn, Input) and turn.call_id is not None
 
 
 def characters(turn: Turn) -> int:

@@ -18,7 +18,8 @@ class Capabilities:
     keeps_reasoning: bool = True
     binds_reasoning: bool = False  # reasoning is valid only while nothing before it changes
     instructions_come_last: bool = False
-    min_compaction_tokens: int = 1_000
+    bills_cache_writes: bool = False  # though nobody asked for them
+    clears_thinking: bool = False  # at each user message, unless asked to keep it
     max_pictures: int = 1_500
     max_request_bytes: int = 512_000_000
     unusable: str = ""  # why, if it is
@@ -30,17 +31,21 @@ OPENAI = {
         ("none", "minimal", "low", "medium", "high", "xhigh"), keeps_reasoning=False
     ),
     r"gpt-5\.[45]": Capabilities(UP_TO_XHIGH),
-    r"gpt-5\.6|gpt-6-(sol|luna)|gpt-6\.1-terra": Capabilities((*UP_TO_XHIGH, "max")),
-    r"gpt-6-astra|gpt-6\.1-sol": Capabilities(LOW_TO_MAX),
-    r"gpt-6\.[2-9]|gpt-[7-9]": Capabilities(LOW_TO_MAX, binds_reasoning=True, instructions_come_last=True),
+    r"gpt-5\.6|gpt-6-(sol|luna)|gpt-6\.1-terra": Capabilities((*UP_TO_XHIGH, "max"), bills_cache_writes=True),
+    r"gpt-6-astra|gpt-6\.1-sol": Capabilities(LOW_TO_MAX, bills_cache_writes=True),
+    r"gpt-6\.[2-9]|gpt-[7-9]": Capabilities(
+        LOW_TO_MAX, binds_reasoning=True, instructions_come_last=True, bills_cache_writes=True
+    ),
 }
-CLAUDE = Capabilities(LOW_TO_MAX, min_compaction_tokens=50_000, max_pictures=600, max_request_bytes=32_000_000)
+CLAUDE = Capabilities(LOW_TO_MAX, max_pictures=600, max_request_bytes=32_000_000)
 ANTHROPIC = {
     r"claude-(3|\w+-4(-[015])?(-\d{8})?$)": replace(CLAUDE, unusable="it has no adaptive thinking"),
     r"claude-\w+-4-6": replace(CLAUDE, efforts=("low", "medium", "high", "max")),
     r"claude-(opus-4-[78]|\w+-5(-\d{8})?$)": CLAUDE,
     r"claude-": replace(CLAUDE, binds_reasoning=True),
 }
+AZURE = re.compile(r"\.(openai|cognitiveservices|services\.ai)\.azure\.(com|us|cn)$")
+AZURE_PICTURES = 50  # on its OpenAI endpoints
 
 
 def is_openais(model_id: str) -> bool:
@@ -51,8 +56,14 @@ def is_local(url: str) -> bool:
     return urlsplit(url).hostname in ("localhost", "127.0.0.1", "::1")
 
 
+def host_picture_limit(url: str, api: str) -> int | None:
+    """Where a host takes fewer in a request than the model's maker does."""
+    return AZURE_PICTURES if AZURE.search(urlsplit(url).hostname or "") and api != "anthropic-messages" else None
+
+
 def capabilities(model: ModelSpec) -> Capabilities:
-    return _look_up(model.wire, model.model)
+    known = _look_up(model.wire, model.model)
+    return replace(known, max_pictures=model.max_pictures) if model.max_pictures else known
 
 
 @cache
@@ -64,4 +75,4 @@ def _look_up(api: str, model_id: str) -> Capabilities:
     found = next((known for pattern, known in (OPENAI | ANTHROPIC).items() if re.match(pattern, name)), default)
     if api == "openai-chat" and is_openais(model_id):  # OpenAI's own Chat Completions returns no reasoning
         return replace(found, keeps_reasoning=False)
-    return found
+    return replace(found, clears_thinking=model_id.lower().startswith("glm-"))  # by Z.ai's own ids, not a router's

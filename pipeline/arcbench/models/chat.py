@@ -1,88 +1,137 @@
 """Chat Completions, as vLLM, llama.cpp, OpenRouter, GLM and DeepSeek serve it."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
-import msgspec
 import openai
 
-from arcbench.events import Reply, Stop, ToolCall, Usage
-from arcbench.models.capabilities import is_openais
+from arcbench.events import Reply, Stop, ToolCall, Treatment, Usage
+from arcbench.models.adapter import Adapter, Extra, Post, Unfinished, metered, to_json, with_options
+from arcbench.models.capabilities import capabilities, is_openais
+from arcbench.models.chat_stream import REASONING_FIELDS, THINKING, Completion, assemble, is_object
 from arcbench.models.conversation import Conversation, Input, Json, Output, Part
-from arcbench.models.failures import unusable
-from arcbench.models.transport import Connection, Transport, tier_name, to_json, with_options
-from arcbench.spec.episode import ModelSpec
+from arcbench.models.openai_cache import CACHE_OPTIONS, cache_options
+from arcbench.models.usage import add_up, read_counts, stated_dollars, tier_name
 
-REASONING_FIELDS = ("reasoning_content", "reasoning")
-STOPS: dict[str, Stop] = {
-    "stop": "done",
-    "eos": "done",
-    "tool_calls": "done",
-    "length": "cut",
-    "content_filter": "refusal",
-    "sensitive": "refusal",
-    "model_context_window_exceeded": "overflow",
+FINISHES: dict[Stop, str] = {
+    "done": "stop eos eos_token end_turn stop_sequence tool_calls tool_use function_call",
+    "cut": "length max_tokens",
+    "blocked": "content_filter sensitive safety prohibited_content recitation",
+    "overflow": "model_context_window_exceeded model_length",
+    "malformed": "malformed_function_call",
 }
+STOPS = {reason: stop for stop, reasons in FINISHES.items() for reason in reasons.split()}
+OUTAGES = ("error", "network_error", "insufficient_system_resource", "abort")
+NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's value for "withheld"
 
 
-class ChatModel:
-    def __init__(self, spec: ModelSpec, effort: str | None, connection: Connection) -> None:
-        self.spec, self.effort, self.connection = spec, effort, connection
-        self.transport = Transport(openai, connection)
+class ChatModel(Adapter):
+    sdk = openai
+    extras = (CACHE_OPTIONS, Extra(r"\b(clear_)?thinking\b", {"thinking": None}))
 
-    def reply(self, conversation: Conversation) -> Reply:
-        chunks = self.transport.stream("/chat/completions", self.body(conversation), finishes)
-        return self.read_reply(conversation, assemble(chunks))
-
-    def body(self, conversation: Conversation) -> Json:
+    def post(self, conversation: Conversation) -> Post:
         tools = [
             {"type": "function", "function": {"name": t.name, "description": t.description, "parameters": t.parameters}}
             for t in conversation.tools
         ]
         limit = "max_completion_tokens" if is_openais(self.spec.model) else "max_tokens"
+        asks_to_keep = conversation.keep_reasoning and capabilities(self.spec).clears_thinking
         body = {
             "model": self.spec.model,
             "messages": [{"role": "system", "content": conversation.system}, *messages(conversation)],
             "reasoning_effort": self.effort,
+            "thinking": {"type": "enabled", "clear_thinking": False} if asks_to_keep else None,
             "tools": tools or None,
-            limit: conversation.max_output_tokens or self.spec.max_output_tokens,
+            limit: self.spec.output_limit(conversation),
             "service_tier": self.connection.service_tier,
+            "prompt_cache_options": cache_options(self.spec, conversation),
             "stream_options": {"include_usage": True},
         }
-        return with_options(body, self.spec.options)
+        return Post("/chat/completions", with_options(body, self.spec.options))
 
-    def read_reply(self, conversation: Conversation, message: Json) -> Reply:
-        arrived = {name: message[name] for name in REASONING_FIELDS if message.get(name)}
-        reasoning = next(iter(arrived.values()), "")
-        replay = (
-            dict.fromkeys(self.spec.reasoning_fields, reasoning)
-            if self.spec.reasoning_fields and reasoning
-            else arrived
-        )
-        if message["reasoning_details"]:
-            replay = replay | {"reasoning_details": message["reasoning_details"]}
-        kept = conversation.keep_reasoning and bool(replay)
-        usage = read_usage(message)
-        reply = Reply(
-            text=message.get("content") or message.get("refusal") or "",
+    def read(self, conversation: Conversation, events: Iterator[Json]) -> Reply:
+        whole = assemble(events)
+        usage, odd_counts = metered(read_usage, whole)
+        stop = self.read_stop(conversation, whole, usage)
+        reasoning = next(filter(None, map(whole.text, (*REASONING_FIELDS, THINKING))), "")
+        calls = tool_calls(whole)
+        fields = self.reasoning_fields(whole, reasoning) if conversation.keep_reasoning else {}
+        signed = {
+            call.id: given.extra if conversation.keep_reasoning else NO_SIGNATURE
+            for call, given in zip(calls, whole.calls, strict=True)
+            if given.extra
+        }
+        return Reply(
+            text=whole.text("content") or whole.text("refusal"),
             reasoning=reasoning,
-            tool_calls=tuple(message["tool_calls"]),
-            native=to_json([replay] if kept else []),
-            served_model=message.get("model") or "",
-            stop="refusal" if message.get("refusal") else STOPS.get(message["finish_reason"], "cut"),
+            tool_calls=calls,
+            native=to_json([fields, signed] if signed else [fields] if fields else []),
+            served_model=whole.model,
+            stop=stop,
+            stop_details=None if stop in ("done", "cut", "refusal") else whole.finish_reason,
             usage=usage,
+            odd_counts=odd_counts,
+            stated_usd=stated_dollars(whole.usage),
             context_tokens=usage[0].input_tokens if usage else 0,
-            holds_reasoning=kept,
-            # These servers say nothing of what they rendered: a probe has to show it.
-            treatment="discarded"
-            if not conversation.keep_reasoning
-            else "unverified"
-            if conversation.holds_reasoning
-            else "none",
+            holds_reasoning=conversation.keep_reasoning and bool(fields or signed),
+            treatment=treatment_of(conversation),
         )
-        if message["finish_reason"] not in STOPS:
-            raise unusable("transient", f"the completion stopped with {message['finish_reason']}", reply)
-        return reply
+
+    def read_stop(self, conversation: Conversation, whole: Completion, usage: tuple[Usage, ...] | None) -> Stop:
+        reason, upstream = whole.finish_reason.lower(), whole.upstream_reason.lower()
+        if reason in OUTAGES or upstream in OUTAGES:
+            raise Unfinished(f"the completion stopped with {upstream or reason}", usage)
+        if reason == "tool_calls" and not whole.calls:
+            raise Unfinished("the completion stopped for tool calls that never came", usage)
+        if not reason:  # Snowflake sends none
+            if not (whole.closed and usage):
+                raise Unfinished
+            return "cut" if usage[0].output_tokens == self.spec.output_limit(conversation) else "done"
+        if upstream == "refusal":  # Anthropic's classifier, through OpenRouter
+            return "blocked"
+        stop = STOPS.get(reason, "unknown")
+        return "refusal" if whole.text("refusal") and stop == "done" else stop
+
+    def reasoning_fields(self, whole: Completion, reasoning: str) -> Json:
+        """What goes back with the message: the reasoning in the form that it came in, unless the user named one."""
+        fields: Json = {name: whole.text(name) for name in REASONING_FIELDS if whole.text(name)}
+        if self.spec.reasoning_fields and reasoning:
+            fields = dict.fromkeys(self.spec.reasoning_fields, reasoning)
+        elif whole.text(THINKING):
+            thought = {"type": THINKING, THINKING: [{"type": "text", "text": whole.text(THINKING)}]}
+            said = [{"type": "text", "text": whole.text("content")}] if whole.text("content") else []
+            fields["content"] = [thought, *said]
+        return fields | ({"reasoning_details": whole.details} if whole.details else {})
+
+
+def treatment_of(conversation: Conversation) -> Treatment:
+    """These servers say nothing of what they rendered: a probe has to show it."""
+    if not conversation.keep_reasoning:
+        return "discarded"
+    return "unverified" if conversation.holds_reasoning else "none"
+
+
+def tool_calls(whole: Completion) -> tuple[ToolCall, ...]:
+    calls: dict[str, ToolCall] = {}
+    for at, call in enumerate(whole.calls):
+        if not call.name:
+            raise ValueError("a tool call has no name")
+        own_id = call.id if call.id and call.id not in calls else f"call_{at}"
+        calls[own_id] = ToolCall(own_id, call.name, call.arguments or "{}")
+    return tuple(calls.values())
+
+
+def read_usage(whole: Completion) -> Iterator[Usage | None]:
+    usage = whole.usage
+    inputs, outputs = usage.get("prompt_tokens_details") or {}, usage.get("completion_tokens_details") or {}
+    counts = read_counts(
+        input=usage.get("prompt_tokens"),
+        cached=inputs.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("cached_tokens"),
+        written=inputs.get("cache_write_tokens"),
+        output=usage.get("completion_tokens"),
+        reasoning=outputs.get("reasoning_tokens") or usage.get("reasoning_tokens"),
+        total=usage.get("total_tokens"),
+    )
+    yield add_up(counts, tier_name(whole.tier))
 
 
 def messages(conversation: Conversation) -> Iterator[Json]:
@@ -113,74 +162,14 @@ def user_message(turn: Input) -> Json:
 
 
 def assistant_message(turn: Output) -> Json:
+    fields, signed = [*turn.native, {}, {}][:2]
     message: Json = {"role": "assistant", "content": turn.text}
     if turn.reply.tool_calls:
-        message["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": as_object(call)}}
-            for call in turn.reply.tool_calls
-        ]
-    return message | turn.native[0] if turn.native else message
+        message["tool_calls"] = [call_item(call, signed.get(call.id)) for call in turn.reply.tool_calls]
+    return message | fields
 
 
-def as_object(call: ToolCall) -> str:
-    """Chat templates parse the arguments, so broken ones would get every later request refused."""
-    try:
-        msgspec.json.decode(call.arguments, type=Json)
-    except msgspec.DecodeError:
-        return "{}"
-    return call.arguments
-
-
-def finishes(chunk: Json) -> bool:
-    return any(choice.get("finish_reason") for choice in chunk.get("choices") or ())
-
-
-def assemble(chunks: Iterable[Json]) -> Json:
-    message: Json = {}
-    texts: dict[str, list[str]] = defaultdict(list)
-    details: list[Json] = []
-    calls: dict[int, dict[str, str]] = defaultdict(lambda: {"id": "", "name": "", "arguments": ""})
-    for chunk in chunks:
-        message |= {name: chunk[name] for name in ("model", "usage", "service_tier") if chunk.get(name)}
-        for choice in chunk.get("choices") or ():
-            delta = choice.get("delta") or {}
-            for name in ("content", "refusal", *REASONING_FIELDS):
-                texts[name].append(delta.get(name) or "")
-            for detail in delta.get("reasoning_details") or ():
-                add_detail(details, detail)
-            for piece in delta.get("tool_calls") or ():
-                call, function = calls[piece.get("index", 0)], piece.get("function") or {}
-                call["id"] = piece.get("id") or call["id"]
-                call["name"] = function.get("name") or call["name"]
-                call["arguments"] += function.get("arguments") or ""
-            message["finish_reason"] = choice.get("finish_reason") or message.get("finish_reason")
-    message |= {name: "".join(pieces) for name, pieces in texts.items()}
-    made = [ToolCall(call["id"] or f"call_{at}", call["name"], call["arguments"] or "{}") for at, call in calls.items()]
-    return message | {"reasoning_details": details, "tool_calls": made}
-
-
-def add_detail(details: list[Json], piece: Json) -> None:
-    """OpenRouter streams one text or summary in pieces, with the signature on the last."""
-    field = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(piece.get("type", ""))
-    if field and details and all(details[-1].get(name) == piece.get(name) for name in ("type", "index")):
-        whole = (details[-1].get(field) or "") + (piece.get(field) or "")
-        details[-1] |= {name: value for name, value in piece.items() if value} | {field: whole}
-    else:
-        details.append(piece)
-
-
-def read_usage(message: Json) -> tuple[Usage, ...] | None:
-    usage = message.get("usage")
-    if not usage or not usage.get("prompt_tokens"):
-        return None
-    inputs, outputs = usage.get("prompt_tokens_details") or {}, usage.get("completion_tokens_details") or {}
-    return (
-        Usage(
-            input_tokens=usage["prompt_tokens"],
-            cached_tokens=inputs.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0,
-            cache_write_tokens=inputs.get("cache_write_tokens") or 0,
-            output_tokens=usage["completion_tokens"],
-            reasoning_tokens=outputs.get("reasoning_tokens") or 0,
-            tier=tier_name(message.get("service_tier")),
-        ),
-    )
+def call_item(call: ToolCall, extra: Json | None) -> Json:
+    # Chat templates parse the arguments, so broken ones would get every later request refused.
+    function = {"name": call.name, "arguments": call.arguments if is_object(call.arguments) else "{}"}
+    return {"id": call.id, "type": "function", "function": function} | ({"extra_content": extra} if extra else {})

@@ -5,8 +5,8 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pkgutil import resolve_name
 
+from arcbench.models.connection import Connection
 from arcbench.models.conversation import Model
-from arcbench.models.transport import Connection
 from arcbench.spec.episode import DEFAULT_EFFORT, ModelSpec
 
 # By name, since importing an SDK takes a second or more.

@@ -18,6 +18,11 @@ Json = dict[str, Any]
 CHARACTERS_PER_TOKEN = 1.4
 
 
+def tokens_written(text: str) -> int:
+    """An estimate for a model's own output, erring high for prose."""
+    return max(len(text) // 3, len(text.split()))
+
+
 def digest_of(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:16]
 
@@ -67,6 +72,10 @@ class Input:
         return math.ceil(len(self.text) / CHARACTERS_PER_TOKEN) + sum(picture.tokens for picture in self.pictures)
 
     @cached_property
+    def words(self) -> int:
+        return len(self.text.split())
+
+    @cached_property
     def digest(self) -> str:
         parts = [part if isinstance(part, str) else [part.digest] for part in self.parts]
         return digest_of([parts, self.call_id, self.is_error])
@@ -103,6 +112,15 @@ class Output:
 Turn = Input | Output
 
 
+def is_result(turn: Turn) -> bool:
+    return isinstance(turn, Input) and turn.call_id is not None
+
+
+def is_user_message(turn: Turn) -> bool:
+    """Or a result with pictures, which Chat Completions can only send as one."""
+    return isinstance(turn, Input) and (turn.call_id is None or bool(turn.pictures))
+
+
 class ToolSpec(msgspec.Struct, frozen=True):
     name: str
     description: str
@@ -117,7 +135,8 @@ class Conversation:
     keep_reasoning: bool = False
     chain: bool = False  # the server may hold the history: it has only ever grown
     rolling: bool = False  # the start keeps changing, so caching it would only cost
-    compact_at: int | None = None  # tokens
+    truncated: bool = False  # that has begun
+    compact_at: int | None = None  # tokens, at which the server compacts by itself
     max_output_tokens: int | None = None  # in place of the model's own limit
     purpose: Purpose = "play"
     estimated_tokens: int = 0
@@ -130,6 +149,10 @@ class Conversation:
     @cached_property
     def pictures(self) -> list[Picture]:
         return [picture for turn in self.turns if isinstance(turn, Input) for picture in turn.pictures]
+
+    @property
+    def ends_in_result(self) -> bool:
+        return is_result(self.turns[-1])
 
     @property
     def holds_reasoning(self) -> bool:

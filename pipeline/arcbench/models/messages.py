@@ -1,18 +1,17 @@
 """Anthropic's Messages API."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
 
 import anthropic
 import msgspec
 
 from arcbench.events import Reply, Stop, ToolCall, Treatment, Usage
+from arcbench.models.adapter import Adapter, Post, Unfinished, metered, to_json, with_options
 from arcbench.models.capabilities import capabilities
-from arcbench.models.conversation import Conversation, Input, Json, Turn
+from arcbench.models.conversation import Conversation, Input, Json, Output, Turn
 from arcbench.models.failures import unusable
-from arcbench.models.transport import Connection, Transport, tier_name, to_json, with_options
-from arcbench.spec.episode import ModelSpec
+from arcbench.models.usage import add_up, read_counts, stated_dollars, tier_name
 
 THINKING = ("thinking", "redacted_thinking")
 STOPS: dict[str, Stop] = {
@@ -20,9 +19,12 @@ STOPS: dict[str, Stop] = {
     "tool_use": "done",
     "stop_sequence": "done",
     "max_tokens": "cut",
-    "refusal": "refusal",
+    "compaction": "done",
+    "refusal": "blocked",  # by a classifier; a model that declines says so in its text
+    "schema_enforcement_failed": "malformed",
     "model_context_window_exceeded": "overflow",
 }
+OUTAGES = ("server_timeout",)
 # With tools on offer, the default prompt can lead to a tool call and an empty compaction.
 COMPACT_WITHOUT_TOOLS = (
     "Summarise the conversation so far inside <summary></summary> tags, with all that you need to go on playing. "
@@ -30,19 +32,13 @@ COMPACT_WITHOUT_TOOLS = (
 )
 
 
-class MessagesModel:
-    def __init__(self, spec: ModelSpec, effort: str | None, connection: Connection) -> None:
-        self.spec, self.effort, self.connection = spec, effort, connection
-        self.transport = Transport(anthropic, connection)
+class MessagesModel(Adapter):
+    sdk = anthropic
 
-    def reply(self, conversation: Conversation) -> Reply:
-        body, betas = self.body(conversation)
-        headers = {"anthropic-beta": ",".join(betas)} if betas else {}
-        path = "/v1/messages?beta=true" if betas else "/v1/messages"
-        events = self.transport.stream(path, body, lambda event: event.get("delta", {}).get("stop_reason"), headers)
+    def read(self, conversation: Conversation, events: Iterator[Json]) -> Reply:
         return read_reply(conversation, *assemble(events))
 
-    def body(self, conversation: Conversation) -> tuple[Json, list[str]]:
+    def post(self, conversation: Conversation) -> Post:
         thinking: Json = {"type": "adaptive", "display": "summarized"}
         edits: list[Json] = []
         betas: list[str] = []
@@ -51,21 +47,26 @@ class MessagesModel:
             betas += ["context-management-2025-06-27", "thinking-binding-controls-2026-08-01"]
             if capabilities(self.spec).binds_reasoning:  # older accounts would otherwise get no error
                 thinking["block_binding"] = {"prefix_mismatch_behavior": "error"}
-        if conversation.compact_at:
-            edit = {"type": "compact_20260112", "trigger": {"type": "input_tokens", "value": conversation.compact_at}}
-            edits.append(edit | {"instructions": COMPACT_WITHOUT_TOOLS} if conversation.tools else edit)
+        compacting = conversation.purpose == "compaction"
+        own_prompt = {"instructions": COMPACT_WITHOUT_TOOLS} if conversation.tools else {}
+        if conversation.compact_at:  # only an episode that was begun so: it summarises the newest frame too
+            trigger = {"type": "input_tokens", "value": conversation.compact_at}
+            edits.append({"type": "compact_20260112", "trigger": trigger} | own_prompt)
             betas.append("compact-2026-01-12")
+        elif compacting or isinstance(conversation.turns[0], Output):  # nothing else comes before the first message
+            betas.append("compact-2026-09-04")
         tools = [
             {"name": t.name, "description": t.description, "input_schema": t.parameters} for t in conversation.tools
         ]
         body = {
             "model": self.spec.model,
-            "max_tokens": conversation.max_output_tokens or self.spec.max_output_tokens,
+            "max_tokens": self.spec.output_limit(conversation),
             "system": conversation.system,
             "messages": messages(conversation),
             "thinking": thinking,
             "output_config": {"effort": self.effort} if self.effort else None,
-            "context_management": {"edits": edits} if edits else None,
+            "context_management": {"edits": edits} if edits and not compacting else None,  # the two cannot be combined
+            "compaction": {"type": "summarize"} | own_prompt if compacting else None,
             "cache_control": None if conversation.rolling else {"type": "ephemeral", "ttl": self.connection.cache_ttl},
             "tools": tools or None,
             "service_tier": self.connection.service_tier,
@@ -73,7 +74,8 @@ class MessagesModel:
         options = dict(self.spec.options)
         more = options.pop("betas", None) or []  # a header, as in the SDK
         betas += map(str, more) if isinstance(more, list) else [str(more)]
-        return with_options(body, options), betas
+        headers = {"anthropic-beta": ",".join(betas)} if betas else {}
+        return Post("/v1/messages?beta=true" if betas else "/v1/messages", with_options(body, options), headers)
 
 
 def messages(conversation: Conversation) -> list[Json]:
@@ -126,7 +128,8 @@ def assemble(events: Iterable[Json]) -> tuple[Json, list[ToolCall]]:
     for event in events:
         match event["type"]:
             case "message_start":
-                message |= event["message"]
+                message |= present(event["message"])
+                message["usage"].pop("output_tokens", None)  # only the count at the end is the bill
             case "content_block_start":
                 blocks[event["index"]] = event["content_block"]
             case "content_block_delta":
@@ -139,6 +142,8 @@ def assemble(events: Iterable[Json]) -> tuple[Json, list[ToolCall]]:
             case "message_delta":
                 usage = message["usage"] | present(event.get("usage") or {})
                 message |= present(event) | present(event["delta"]) | {"usage": usage}
+    if not message.get("stop_reason"):
+        raise Unfinished
     for (index, name), texts in pieces.items():
         blocks[index][name] = blocks[index].get(name, "") + "".join(texts)
     calls = []
@@ -146,7 +151,7 @@ def assemble(events: Iterable[Json]) -> tuple[Json, list[ToolCall]]:
         if block["type"] == "tool_use":
             written = block.pop("partial_json", "") or msgspec.json.encode(block["input"]).decode()
             calls.append(ToolCall(block["id"], block["name"], written))
-            with suppress(msgspec.DecodeError):  # the tool reports arguments that are not JSON
+            with suppress(msgspec.DecodeError, RecursionError):  # the tool reports arguments that are not JSON
                 block["input"] = msgspec.json.decode(written, type=Json)
     return message | {"content": [present(block) for block in blocks.values()]}, calls
 
@@ -158,7 +163,11 @@ def present(fields: Json) -> Json:
 def read_reply(conversation: Conversation, message: Json, calls: list[ToolCall]) -> Reply:
     blocks = message["content"]
     native = replayable(blocks, conversation.keep_reasoning)
-    usage = read_usage(message["usage"])
+    usage, odd_counts = metered(read_usage, message["usage"])
+    reason, details = message["stop_reason"], message.get("stop_details")
+    if reason in OUTAGES or (reason == "tool_use" and not calls):
+        raise Unfinished(f"the message stopped with {reason}, and is not whole", usage)
+    stop = STOPS.get(reason, "unknown")
     treatment, breach = check_treatment(conversation, message)
     reply = Reply(
         text="".join(block["text"] for block in blocks if block["type"] == "text"),
@@ -166,8 +175,11 @@ def read_reply(conversation: Conversation, message: Json, calls: list[ToolCall])
         tool_calls=tuple(calls),
         native=to_json(native),
         served_model=message.get("model") or "",
-        stop=STOPS.get(message["stop_reason"], "cut"),
+        stop=stop,
+        stop_details=None if stop in ("done", "cut") else to_json(details) if details and stop == "blocked" else reason,
         usage=usage,
+        odd_counts=odd_counts,
+        stated_usd=stated_dollars(message["usage"]),
         context_tokens=next((each.input_tokens for each in reversed(usage or ()) if not each.compaction), 0),
         holds_reasoning=any(block["type"] in THINKING for block in native),
         compactions=sum(block["type"] == "compaction" for block in native),
@@ -175,8 +187,6 @@ def read_reply(conversation: Conversation, message: Json, calls: list[ToolCall])
     )
     if breach:
         raise unusable("rejected", breach, reply)
-    if message["stop_reason"] not in STOPS:  # the service stopped, not the model
-        raise unusable("transient", f"the message stopped with {message['stop_reason']}", reply)
     return reply
 
 
@@ -210,24 +220,24 @@ def check_treatment(conversation: Conversation, message: Json) -> tuple[Treatmen
     return "unverified" if changes is None else "kept", None
 
 
-def read_usage(usage: Json) -> tuple[Usage, ...] | None:
+def read_usage(usage: Json) -> Iterator[Usage | None]:
     # The top level leaves out compaction, and repeats the other iterations.
     passes = usage.get("iterations") or [usage]
-    thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens") or 0
+    thinking = (usage.get("output_tokens_details") or {}).get("thinking_tokens")
     tier = "fast" if usage.get("speed") == "fast" else tier_name(usage.get("service_tier"))
-    result = tuple(read_pass(each, thinking if each is passes[-1] else 0, tier) for each in passes)
-    return result if any(each.input_tokens for each in result) else None
-
-
-def read_pass(usage: dict[str, Any], thinking_tokens: int, tier: str) -> Usage:
-    reads, writes = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-    return Usage(
-        input_tokens=(usage.get("input_tokens") or 0) + reads + writes,
-        cached_tokens=reads,
-        cache_write_tokens=writes,
-        cache_write_long_tokens=(usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens") or 0,
-        output_tokens=usage.get("output_tokens") or 0,
-        reasoning_tokens=thinking_tokens,
-        tier=tier,
-        compaction=usage.get("type") == "compaction",
-    )
+    for each in passes:
+        counts = read_counts(
+            input=each.get("input_tokens"),
+            cached=each.get("cache_read_input_tokens"),
+            written=each.get("cache_creation_input_tokens"),
+            written_long=(each.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),
+            output=each.get("output_tokens"),
+            reasoning=thinking if each is passes[-1] else 0,
+        )
+        counts.reasoning = min(
+            counts.reasoning or 0, counts.output or 0
+        )  # it is of all passes, and inside their output
+        if counts.input is not None:  # Anthropic's leaves out the cache
+            counts.input += (counts.cached or 0) + (counts.written or 0)
+        if counts.input or counts.output or len(passes) == 1:
+            yield add_up(counts, tier, compaction=each.get("type") == "compaction")

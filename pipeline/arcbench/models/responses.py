@@ -4,39 +4,44 @@ from collections.abc import Iterator
 
 import openai
 
-from arcbench.events import Reply, ToolCall, Treatment, Usage
+from arcbench.events import Reply, Stop, ToolCall, Treatment, Usage
+from arcbench.models.adapter import Adapter, Extra, Post, Unfinished, metered, to_json, with_options
 from arcbench.models.capabilities import capabilities, is_openais
 from arcbench.models.conversation import Conversation, Input, Json, Output, Turn
-from arcbench.models.failures import api_error, unusable
-from arcbench.models.transport import Connection, Transport, tier_name, to_json, with_options
-from arcbench.spec.episode import ModelSpec
+from arcbench.models.failures import unusable
+from arcbench.models.openai_cache import CACHE_OPTIONS, cache_options
+from arcbench.models.usage import add_up, read_counts, stated_dollars, tier_name
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+INCOMPLETE: dict[str, Stop] = {"max_output_tokens": "cut", "max_tokens": "cut", "content_filter": "blocked"}
 OUTPUT_ONLY = {"reasoning": "status", "compaction": "created_by"}  # replaying these fields is a 400
 
 
-class ResponsesModel:
-    def __init__(self, spec: ModelSpec, effort: str | None, connection: Connection) -> None:
-        self.spec, self.effort, self.connection = spec, effort, connection
-        self.transport = Transport(openai, connection)
+class ResponsesModel(Adapter):
+    sdk = openai
+    # An organisation that is not verified gets no summaries. The model never sees them, so play is the same.
+    extras = (CACHE_OPTIONS, Extra(r"reasoning[. ]summar", {"reasoning": {"summary": None}}))
 
-    def reply(self, conversation: Conversation) -> Reply:
-        items: list[Json] = []
-        response: Json = {}
-        body = self.body(conversation)
-        for event in self.transport.stream("/responses", body, lambda event: event.get("type") in ENDINGS):
-            match event.get("type"):
-                case "response.output_item.done":  # the blob in `.added` can be partial
-                    items.append(event["item"])
-                case ending if ending in ENDINGS:
-                    response = event["response"]
-                case "error":
-                    raise api_error(None, event)
-        if response.get("status") == "failed":
-            raise api_error(None, response.get("error"), usage=read_usage(response))
-        return read_reply(conversation, response, items or response.get("output") or [], body.get("max_output_tokens"))
+    def read(self, conversation: Conversation, events: Iterator[Json]) -> Reply:
+        done: dict[object, Json] = {}
+        ending: Json = {}
+        for event in events:
+            if event.get("type") == "response.output_item.done":  # the blob in `.added` can be partial
+                done[event.get("output_index", len(done))] = event["item"]
+            elif event.get("type") in ENDINGS:
+                ending = event
+        if not ending:
+            raise Unfinished
+        response = ending["response"]
+        if "failed" in (ending["type"].removeprefix("response."), response.get("status")):
+            raise Unfinished(response.get("error") or "the response failed", metered(read_usage, response)[0])
+        # Servers have been seen to leave items out of either list, and to finish them out of order.
+        items, listed = [done[index] for index in sorted(done)], response.get("output") or []  # type: ignore[type-var]
+        if ending["type"] == "response.incomplete":
+            response = response | {"status": "incomplete"}
+        return read_reply(conversation, response, max(items, listed, key=len), self.spec.output_limit(conversation))
 
-    def body(self, conversation: Conversation) -> Json:
+    def post(self, conversation: Conversation) -> Post:
         keep, turns, previous = conversation.keep_reasoning, conversation.turns, None
         if conversation.chain:
             last = next((at for at in reversed(range(len(turns))) if isinstance(turns[at], Output)), None)
@@ -48,6 +53,8 @@ class ResponsesModel:
             items.insert(0, {"role": "developer", "content": conversation.system})
         if not is_openais(self.spec.model):  # OpenAI infers it, and ARC's harness leaves it out; llama.cpp needs it
             items = [{"type": "message"} | item for item in items]
+        if conversation.purpose == "compaction":
+            items.append({"type": "compaction_trigger"})
         reasoning = {"effort": self.effort, "summary": "auto"} if self.effort else {}
         if keep:
             reasoning["context"] = "all_turns"
@@ -72,10 +79,11 @@ class ResponsesModel:
             "reasoning": reasoning or None,
             "context_management": compaction if conversation.compact_at else None,
             "tools": tools or None,
-            "max_output_tokens": conversation.max_output_tokens or self.spec.max_output_tokens,
+            "max_output_tokens": self.spec.output_limit(conversation),
             "service_tier": self.connection.service_tier,
+            "prompt_cache_options": cache_options(self.spec, conversation),
         }
-        return with_options(body, self.spec.options)
+        return Post("/responses", with_options(body, self.spec.options))
 
 
 def input_items(turn: Turn, keep_reasoning: bool) -> Iterator[Json]:
@@ -113,13 +121,16 @@ def read_reply(conversation: Conversation, response: Json, items: list[Json], li
         for part in item.get("summary") or item.get("content") or ()
     ]
     native = replayable(items, conversation.keep_reasoning)
-    usage = read_usage(response)
-    refused = any(part["type"] == "refusal" for part in parts)
-    filtered = (response.get("incomplete_details") or {}).get("reason") == "content_filter"
+    usage, odd_counts = metered(read_usage, response)
     compactions = sum(item["type"] == "compaction" for item in items)  # its tokens count as output too
-    # llama.cpp calls a response that met the output limit completed.
-    at_limit = limit and usage and usage[0].output_tokens == limit and not compactions
-    cut = response.get("status") == "incomplete" or at_limit
+    reason = (response.get("incomplete_details") or {}).get("reason")
+    stop: Stop = "done"
+    if response.get("status") == "incomplete":
+        stop = INCOMPLETE.get(reason or "max_output_tokens", "unknown")
+    elif usage and usage[0].output_tokens == limit and not compactions:
+        stop = "cut"  # llama.cpp calls such a response completed
+    elif any(part["type"] == "refusal" for part in parts):
+        stop = "refusal"
     treatment, breach = check_treatment(conversation, response)
     reply = Reply(
         text="".join(part.get("text") or part.get("refusal") or "" for part in parts),
@@ -132,9 +143,12 @@ def read_reply(conversation: Conversation, response: Json, items: list[Json], li
         native=to_json(native),
         response_id=response["id"] if conversation.keep_reasoning else "",
         served_model=response.get("model") or "",
-        stop="refusal" if refused or filtered else "cut" if cut else "done",
+        stop=stop,
+        stop_details=reason if stop in ("blocked", "unknown") else None,
         usage=usage,
-        context_tokens=usage[0].input_tokens if usage else 0,
+        odd_counts=odd_counts,
+        stated_usd=stated_dollars(response.get("usage") or {}),
+        context_tokens=usage[0].input_tokens if usage and conversation.purpose != "compaction" else 0,
         holds_reasoning=any(item["type"] == "reasoning" for item in native),
         compactions=compactions,
         treatment=treatment,
@@ -155,7 +169,9 @@ def check_treatment(conversation: Conversation, response: Json) -> tuple[Treatme
     """What the server says became of earlier reasoning, and how that breaks the harness's promise."""
     if not conversation.keep_reasoning:
         linked = response.get("previous_response_id") or response.get("conversation")
-        return "discarded", "the server linked this request to earlier ones, which hold reasoning" if linked else None
+        if linked:
+            return "kept", "the server linked this request to earlier ones, which hold reasoning"
+        return "discarded", None
     context = (response.get("reasoning") or {}).get("context")
     removed = {
         change.get("reason")
@@ -174,19 +190,16 @@ def check_treatment(conversation: Conversation, response: Json) -> tuple[Treatme
     return "kept" if context == "all_turns" else "unverified", None
 
 
-def read_usage(response: Json) -> tuple[Usage, ...] | None:
-    usage = response.get("usage")
-    if not usage or not usage.get("input_tokens"):  # the service has been seen to report zeros for real work
-        return None
+def read_usage(response: Json) -> Iterator[Usage | None]:
+    usage = response.get("usage") or {}
     inputs, outputs = usage.get("input_tokens_details") or {}, usage.get("output_tokens_details") or {}
-    return (
-        Usage(
-            input_tokens=usage["input_tokens"],
-            cached_tokens=inputs.get("cached_tokens") or 0,
-            cache_write_tokens=inputs.get("cache_write_tokens") or 0,
-            cache_write_long_tokens=(inputs.get("cache_write_tokens_details") or {}).get("ttl_12h_tokens") or 0,
-            output_tokens=usage["output_tokens"],
-            reasoning_tokens=outputs.get("reasoning_tokens") or 0,
-            tier=tier_name(response.get("service_tier")),
-        ),
+    counts = read_counts(
+        input=usage.get("input_tokens"),
+        cached=inputs.get("cached_tokens"),
+        written=inputs.get("cache_write_tokens"),
+        written_long=(inputs.get("cache_write_tokens_details") or {}).get("ttl_12h_tokens"),
+        output=usage.get("output_tokens"),
+        reasoning=outputs.get("reasoning_tokens"),
+        total=usage.get("total_tokens"),
     )
+    yield add_up(counts, tier_name(response.get("service_tier")))

@@ -48,14 +48,17 @@ def episode_for(project: Project, name: Name, study: str) -> Episode:
         origin="external",
         provenance={"via": "mcp", "harness": name.harness},
     )
-    begun = {each.key for each in read_listings(project) if each.name == name}
-    begun |= {each.key for each in read_headers(project.store) if _is_named(each.spec, name)}
-    if begun and spec.key not in begun:
-        raise ArcbenchError(
-            f"{name} was begun with other settings, or by another version of arcbench or of the game. "
-            "Go back to those, or choose another --repeat or --agent."
-        )
-    return Episode(name, spec, spec.key)
+    begun = {each.key: each.spec for each in read_listings(project) if each.name == name}
+    begun |= {each.key: each.spec for each in read_headers(project.store) if _is_named(each.spec, name)}
+    if not begun:
+        return Episode(name, spec, spec.key)
+    for key, own in begun.items():  # one that an earlier release began keeps its own wording of the tools
+        if (own.harness.settings, own.game, own.model) == (spec.harness.settings, spec.game, spec.model):
+            return Episode(name, spec if key == spec.key else own, key)
+    raise ArcbenchError(
+        f"{name} was begun with other settings, or with another version of the game. "
+        "Go back to those, or choose another --repeat or --agent."
+    )
 
 
 def _is_named(spec: EpisodeSpec, name: Name) -> bool:
@@ -68,6 +71,7 @@ class Host(ExitStack):
         super().__init__()
         self.project, self.episode, self.study, self.games = project, episode, study, games
         self.session: Session | None = None  # None once the episode is over
+        self._writing = ExitStack()  # holds the journal open
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:
@@ -101,7 +105,7 @@ class Host(ExitStack):
         path = project.store.journal(episode.key)
         if not path.exists() and any(each.key == episode.key for each in read_listings(project)):
             raise ArcbenchError(f"{episode.name} is finished, but its log is not here. Restore {episode.path}.")
-        journal = opened.enter_context(Journal(path, Header.new(episode.spec)))
+        journal = opened.enter_context(self._writing).enter_context(Journal(path, Header.new(episode.spec)))
         game, tape = EngineGame(project.plan.games[episode.name.game]), Tape(journal.past(), journal.append)
         self.session = opened.enter_context(Session(journal.header.spec, game, tape))
         self.session.catch_up()
@@ -110,5 +114,6 @@ class Host(ExitStack):
     def _seal_if_over(self) -> None:
         if self.session is not None and self.session.play.outcome:
             self.session = None
+            self._writing.close()
             seal(Results(self.project), self.episode)
             enlist(self.project, self.study, self.episode, self.games)

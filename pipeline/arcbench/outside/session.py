@@ -16,6 +16,7 @@ from arcbench.models.conversation import Input, Part
 from arcbench.spec.episode import EpisodeSpec, HarnessSpec
 
 CALL, GIVE_UP = "call", "give_up"
+REVISION = 1  # its own, since the controls' covers how they answer a model's replies, and here there are none
 # The agent has a context of its own, which arcbench can neither see nor restart.
 CONTEXT_SETTINGS = {"context_limit", "chain", "checkpoint", "retry_state", "invalid_plays", "recoveries"}
 
@@ -36,7 +37,7 @@ OBSERVE = Tool(
 def describe_for_agent(preset: str, settings: Settings) -> HarnessSpec:
     own = settings.model_dump(exclude=CONTEXT_SETTINGS, exclude_defaults=True) | {"context": "compact"}
     spec = describe(preset, Settings.model_validate(own))
-    return spec.__replace__(tools=(OBSERVE.spec, *spec.tools))
+    return spec.__replace__(tools=(OBSERVE.spec, *spec.tools), revision=REVISION)
 
 
 class Session(ExitStack):

@@ -4,11 +4,12 @@ from typing import Any, Literal
 
 import msgspec
 
-from arcbench.models.conversation import ToolSpec, digest_of
+from arcbench.models.conversation import Conversation, ToolSpec, digest_of
 
 Wire = Literal["openai-responses", "anthropic-messages", "openai-chat"]
 DEFAULT_EFFORT = "default"  # send none
 USUAL_OUTPUT_LIMIT = 128_000
+LEAST_COMPACTION_LIMIT = 20_000  # OpenAI refuses a request to compact with a lower one
 
 
 class Spec(msgspec.Struct, frozen=True, kw_only=True):
@@ -23,7 +24,9 @@ class ModelSpec(Spec, frozen=True):
     options: dict[str, Any] = {}
     max_output_tokens: int | None = None
     chain: bool = False
-    native_compaction: bool = False
+    native_compaction: bool = False  # the server compacts by itself, at a threshold
+    compacts_on_demand: bool = False
+    max_pictures: int | None = None
     reasoning_fields: tuple[str, ...] = ()
     player_revision: int | None = None
 
@@ -33,9 +36,15 @@ class ModelSpec(Spec, frozen=True):
         usual = ModelSpec(api="", model="")
         return {name: value for name, value in msgspec.structs.asdict(self).items() if value != getattr(usual, name)}
 
-    @property
-    def longest_output(self) -> int:
-        return self.max_output_tokens or USUAL_OUTPUT_LIMIT
+    def output_limit(self, conversation: Conversation | None = None) -> int | None:
+        """The one that is sent."""
+        limit = (conversation and conversation.max_output_tokens) or self.max_output_tokens
+        if limit and conversation and conversation.purpose == "compaction" and self.wire == "openai-responses":
+            return max(limit, LEAST_COMPACTION_LIMIT)
+        return limit
+
+    def longest_output(self, conversation: Conversation | None = None) -> int:
+        return self.output_limit(conversation) or USUAL_OUTPUT_LIMIT
 
 
 class HarnessSpec(Spec, frozen=True):

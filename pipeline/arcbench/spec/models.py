@@ -8,14 +8,25 @@ from urllib.parse import urlsplit
 
 from arcbench.errors import ArcbenchError, suggest
 from arcbench.harnesses.settings import Settings
-from arcbench.models.capabilities import capabilities, is_local
+from arcbench.models.capabilities import capabilities, host_picture_limit, is_local
+from arcbench.models.connection import Connection
 from arcbench.offline.player import REVISION as PLAYER_REVISION
 from arcbench.prices import FREE, NOTIONAL, STANDARD, Price, Rates
 from arcbench.spec.episode import DEFAULT_EFFORT, USUAL_OUTPUT_LIMIT, ModelSpec
 from arcbench.spec.params import ModelParams, Override, Prices
 
 VENDORS = {"OPENAI": "https://api.openai.com/v1", "ANTHROPIC": "https://api.anthropic.com"}
-PLAY_FIELDS = {"api", "model", "wire", "options", "max_output_tokens", "chain", "compaction", "reasoning_fields"}
+PLAY_FIELDS = {
+    "api",
+    "model",
+    "wire",
+    "options",
+    "max_output_tokens",
+    "chain",
+    "compaction",
+    "reasoning_fields",
+    "max_pictures",
+}
 # Options that would change the treatment behind the harness's back, or that have a setting of their own.
 RESERVED = """model input messages instructions system tools stream stream_options store include previous_response_id
     conversation truncation context_management compaction background n reasoning.context reasoning.effort
@@ -81,6 +92,8 @@ class ModelChoice:
         """Holds only what matters under these settings, so that changing the rest plays nothing again."""
         params, wire = self.params, self.params.spoken
         has_usual_limit = wire == "anthropic-messages" or params.model.startswith(("gpt-5", "gpt-6"))
+        compacts = params.compaction == "native" and settings.context == "compact"
+        max_pictures = params.max_pictures or host_picture_limit(self.base_url, wire)
         return ModelSpec(
             api=params.api,
             model=params.model,
@@ -89,10 +102,16 @@ class ModelChoice:
             options=params.options,
             max_output_tokens=params.max_output_tokens or (USUAL_OUTPUT_LIMIT if has_usual_limit else None),
             chain=wire == "openai-responses" and params.chain and settings.chained,
-            native_compaction=wire != "openai-chat" and params.compaction == "native" and settings.context == "compact",
+            native_compaction=compacts and wire == "openai-responses",
+            compacts_on_demand=compacts and wire == "anthropic-messages",
+            max_pictures=max_pictures if settings.has_pictures else None,
             reasoning_fields=tuple(params.reasoning_fields or ()) if settings.reasoning == "kept" else (),
             player_revision=PLAYER_REVISION if params.api == "offline" else None,
         )
+
+    def connection(self) -> Connection:
+        params = self.params
+        return Connection(self.base_url, self.api_key(), params.timeout, params.service_tier, params.cache_ttl)
 
     def api_key(self) -> str:
         params = self.params
@@ -135,10 +154,10 @@ class ModelChoice:
                 f"{spec.model} binds reasoning to an unchanged history, so truncation would void the reasoning "
                 "that this harness claims to keep. Use a harness that compacts."
             )
-        if spec.native_compaction and settings.context_limit < able.min_compaction_tokens:
+        if settings.has_pictures and settings.frames > able.max_pictures:
             return (
-                f"{spec.wire} compacts at no fewer than {able.min_compaction_tokens:,} tokens. "
-                "Raise context_limit, or give the model `compaction: summary`."
+                f"one action can show {settings.frames} frames, and the model takes {able.max_pictures} pictures in a "
+                "request. Give the harness fewer `frames`."
             )
         return None
 

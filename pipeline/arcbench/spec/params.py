@@ -35,6 +35,10 @@ def _as_list(value: Any) -> Any:
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
+def _one_or_more(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
 def _distinct(names: list[str]) -> list[str]:
     if repeated := next((name for name in names if names.count(name) > 1), None):
         raise ValueError(f"'{repeated}' is listed twice; for several runs, set `repeats`")
@@ -70,6 +74,16 @@ class Games(Section):
     dir: str | None = None
 
 
+class Accept(Section):
+    """What the user has found to be in order, though arcbench would pause at it."""
+
+    finish_reasons: Names[str] = []
+    served_models: Names[str] = []
+    overflow_errors: Annotated[list[Annotated[str, Field(min_length=4)]], BeforeValidator(_one_or_more)] = []
+    odd_counts: bool = False
+    higher_bills: bool = False
+
+
 class ModelParams(Section):
     api: Literal["openai-responses", "anthropic-messages", "openai-chat", "offline"]
     model: str = "offline-explorer"
@@ -81,6 +95,7 @@ class ModelParams(Section):
     chain: bool = True
     compaction: Literal["native", "summary"] = "native"
     reasoning_fields: Names[str] | None = None
+    max_pictures: PositiveInt | None = None
     # The rest cannot change play.
     api_key_env: str | None = None
     free: bool = False
@@ -90,6 +105,7 @@ class ModelParams(Section):
     timeout: PositiveFloat = 3600
     retries: Annotated[int, Field(ge=0, le=1000)] = 12
     retry_wait: NonNegativeFloat = 2
+    accept: Accept = Accept()
 
     @field_validator("base_url")
     @classmethod

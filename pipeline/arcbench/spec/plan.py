@@ -213,6 +213,13 @@ class Plan:
         if preset not in presets():
             problem = f"there is no preset '{preset}'." if preset else "missing: name the preset that this varies."
             raise self.source.error([*place, "preset"], f"{problem} {suggest(preset, presets())}")
+        if (file := changes.pop("instructions_file", None)) is not None:
+            if changes.get("instructions") is not None:
+                raise self.source.error([*place, "instructions_file"], "give this or `instructions`, not both.")
+            changes["instructions"] = self.source.text_of(str(file), [*place, "instructions_file"])
+        elif self.source.names_a_file(text := changes.get("instructions")):
+            problem = f"the model would get just the words '{text}'. For a file, write `instructions_file: {text}`."
+            raise self.source.error([*place, "instructions"], problem)
         return HarnessChoice(preset, self.source.validate(Settings, presets()[preset] | changes, place))
 
     def _error(self, place: Place, problem: str) -> ArcbenchError:

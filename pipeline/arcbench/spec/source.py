@@ -16,6 +16,7 @@ from arcbench.spec.params import Params
 
 MAX_BYTES = 1 << 20
 PASTED_SPACE = re.compile(rb"^ *(?:[\w.-]+:? ?)?\xc2\xa0", re.MULTILINE)  # YAML takes it for a letter
+FILE_NAME = re.compile(r"\S*\w\.[A-Za-z]\w{0,7}|\.{0,2}/\S+")
 Place = Sequence[str | int]
 
 
@@ -60,6 +61,24 @@ class Source:
             problems = sorted(error.errors(), key=lambda each: each["type"] == "missing")[:10]
             lines = [self.describe([*place, *each["loc"]], explain(shape, each)) for each in problems]
             raise ArcbenchError("\n".join(lines)) from None
+
+    def text_of(self, name: str, place: Place) -> str:
+        """A file beside params.yaml. Its line ends and byte order mark are left out, so they change no key."""
+        folder = self.path.parent.resolve()
+        path = (folder / name).resolve()
+        if not path.is_relative_to(folder):
+            raise self.error(place, f"{name} is outside the project, so nobody could repeat the study. Move it in.")
+        if not path.is_file() or path.stat().st_size > MAX_BYTES:
+            raise self.error(place, f"{name} is larger than 1 MB." if path.is_file() else f"there is no file {name}.")
+        text = path.read_text("utf-8-sig", errors="replace").strip()
+        if not text or "\ufffd" in text or "\0" in text:
+            raise self.error(place, f"{name} is not UTF-8 text: save it as that." if text else f"{name} is empty.")
+        return text
+
+    def names_a_file(self, text: object) -> bool:
+        if not isinstance(text, str) or "\n" in (name := text.strip()) or len(name.encode()) > 255:
+            return False
+        return bool(FILE_NAME.fullmatch(name)) or (self.path.parent / name).is_file()
 
     def error(self, place: Place, problem: str) -> ArcbenchError:
         return ArcbenchError(self.describe(place, problem))

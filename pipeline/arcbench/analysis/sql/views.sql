@@ -43,7 +43,7 @@ SELECT
     tokens(usage, 'cache_write_tokens') AS cache_write_tokens,
     tokens(usage, 'output_tokens') AS output_tokens,
     tokens(usage, 'reasoning_tokens') AS reasoning_tokens,
-    milliseconds, served_model, text, reasoning
+    milliseconds, served_model, stated_usd, stop_details, text, reasoning
 FROM requests
 FULL JOIN answers USING (model, effort, harness, game, repeat, key, step, event);
 

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from arcbench.harnesses.harness import Harness
 
 GOAL = "Complete every level of the game in as few actions as you can."
-GO_ON = "The game is not over. Go on playing."
 ACTIONS = {Action(number).name: number for number in range(8)}
 
 
@@ -35,6 +34,8 @@ class MoveWithRetry(Move):
 
 
 class PlayControls(Controls):
+    revision = 2
+
     def __init__(self, harness: "Harness") -> None:
         super().__init__(harness)
         self._clicks: dict[int, tuple[int, int]] = {}
@@ -93,7 +94,7 @@ class PlayControls(Controls):
             occasion = harness.context.turns[0], before.levels_completed
             restart, self._urged = settings.keeps_notes and self._urged == occasion, occasion
             if not restart:
-                harness.say([GO_ON])
+                harness.say([self.nudge])
         if restart:
             self._invalid = 0
             harness.part(Notes).start_context("restart", settings.recoveries)

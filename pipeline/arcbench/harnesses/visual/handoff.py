@@ -44,7 +44,7 @@ class Handoff(Memory):
 
     def shrink(self) -> None:
         if not self._replies():
-            raise CannotShrink
+            raise CannotShrink(self.harness.settings)
         # The window is smaller than the settings say, so the next hand-off must come sooner.
         self.limit = min(self.limit, self.context.tokens * 3 // 4)
         while replies := self._replies():

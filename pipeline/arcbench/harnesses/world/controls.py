@@ -25,6 +25,9 @@ DROP_AFTER, END_AFTER = 3, 10  # turns in a row with no commit
 
 
 class CommitControls(Controls):
+    revision = 2
+    nudge = f"Your turn ended with no plan, so nothing happened. {REMINDER}"
+
     def __init__(self, harness: "Harness") -> None:
         super().__init__(harness)
         self._uncommitted = 0
@@ -37,7 +40,7 @@ class CommitControls(Controls):
 
     @staticmethod
     def tools(settings: Settings) -> Sequence[Tool]:
-        description = "Run a plan of actions in the game, and see the result. This ends your turn: call it once, last."
+        description = "Run a plan of actions in the game, and see the result. Call it once in a reply, and last."
         return [Tool(COMMIT, description, CheckedPlan if settings.expected_cells else Plan, commit_actions)]
 
     def opening(self) -> Sequence[Part]:
@@ -79,7 +82,7 @@ class CommitControls(Controls):
         if self._uncommitted >= END_AFTER:
             self.play.stop("no_action")
         elif self._uncommitted % DROP_AFTER:
-            self.harness.say([f"Your turn ended with no plan, so nothing happened. {REMINDER}"])
+            self.harness.say([self.nudge])
         elif self.settings.keeps_notes:
             self.harness.part(Notes).start_context("restart", END_AFTER)
         else:

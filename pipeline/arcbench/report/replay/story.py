@@ -35,6 +35,9 @@ OUTCOMES = {
 STOPS = {
     "cut": "Cut off by the output limit",
     "refusal": "Refused",
+    "malformed": "The server turned down its tool call",
+    "empty": "An empty reply",
+    "unsupported": "The server does not compact on request",
     "overflow": "The context was too long",
     "failed": "The call failed",
     "unanswered": "No answer came",

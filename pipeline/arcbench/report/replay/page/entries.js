@@ -1,6 +1,6 @@
 // What the model and the harness said and did on the way to a step.
 
-const PURPOSES = { play: "Model", summary: "Model, summarising", handoff: "Model, handing off", probe: "Probe for kept reasoning" };
+const PURPOSES = { play: "Model", summary: "Model, summarising", handoff: "Model, handing off", compaction: "Server, compacting", probe: "Probe for kept reasoning" };
 const folds = new Map(); // the reader's choice for each kind of section, kept from step to step
 
 function fold(kind, open, summary, ...content) {
