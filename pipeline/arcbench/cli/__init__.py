@@ -15,6 +15,7 @@ COMMANDS = {
     "init": ("init", "Start a project in a new folder."),
     "games": ("games", "List the games, or download the public ones."),
     "plan": ("plan", "Show what is cached, what would run, and what it may cost."),
+    "check": ("check", "Try the studies' models live, for little money."),
     "play": ("play", "Play one episode, with live progress."),
     "status": ("status", "Show the unfinished episodes and the money spent."),
     "retry": ("retry", "Allow a rejected or lost episode to be played again."),

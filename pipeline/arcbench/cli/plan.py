@@ -6,6 +6,7 @@ import click
 
 from arcbench.analysis.forecast import ASSUMPTION, Cell, Forecast, Forecaster
 from arcbench.analysis.selection import Selection, distinct
+from arcbench.check.pairs import last_results, pairs_of
 from arcbench.cli.terminal import print_table
 from arcbench.episodes.results import Results
 from arcbench.errors import ArcbenchError
@@ -20,7 +21,7 @@ def command() -> None:
     cells = gather(Selection(project), results)
     pending_episodes = [episode for cell in cells.values() for episode in cell.pending]
     # Before any figure, since these need fetching and would be priced as if they were still to be played.
-    project.refuse_to_pay_again(episode for episode in pending_episodes if project.ledger.owed(episode.key))
+    results.refuse_to_pay_again(episode for episode in pending_episodes if project.ledger.owed(episode.key))
     rows, forecasts = [], []
     for (model, effort, harness), cell in cells.items():
         money = ["free", "", ""]
@@ -44,7 +45,7 @@ def command() -> None:
     click.echo(f"\n{sum(len(cell.cached) for cell in cells.values()):,} cached, {len(pending_episodes):,} pending.")
     if forecasts:
         summarise(project, forecaster, forecasts)
-    project.refuse_to_pay_again(pending_episodes)
+    results.refuse_to_pay_again(pending_episodes)
     project.plan.source.warn()
     lacks = set()
     for model, harness in {(episode.name.model, episode.name.harness) for episode in pending_episodes}:
@@ -53,6 +54,15 @@ def command() -> None:
         except ArcbenchError as error:
             lacks.add(f"Warning: {error}\n")
     click.echo("".join(sorted(lacks)), nl=False)
+    name_unchecked(project, {(episode.name.model, episode.name.harness) for episode in pending_episodes})
+
+
+def name_unchecked(project: Project, pending: set[tuple[str, str]]) -> None:
+    results = last_results(project)
+    pairs = [pair for pair in pairs_of(project) if (pair.model, pair.harness) in pending]
+    for result, heading in ((None, "Never checked"), (False, "Did not pass their last check")):
+        if names := [str(pair) for pair in pairs if results.get(pair.key) is result]:
+            click.echo(f"{heading}: {', '.join(names)}. `arcbench check` tries them live, for little money.")
 
 
 def gather(selection: Selection, results: Results) -> dict[tuple[str, str, str], Cell]:

@@ -1,6 +1,7 @@
 # A first real comparison for a few dollars: a small model, three games, 40 actions each.
 # It tries your key, the caching and the proof of treatment. It is too short to say much about scores.
-# Set ARC_API_KEY and OPENAI_API_KEY, and run `arcbench games download`, `arcbench plan` and `snakemake --cores 6`.
+# Set ARC_API_KEY and OPENAI_API_KEY, and run `arcbench games download`, `arcbench plan`, `arcbench check`
+# and `snakemake --cores 6`.
 
 games:
   dir: environment_files
