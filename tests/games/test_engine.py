@@ -68,12 +68,12 @@ def arc_server(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.paths.append(self.path)
-            games, name = find_games(self.server.games), self.path.removeprefix("/api/games").strip("/")
-            body = b"[]"
-            if name:
-                source = games[name[:4]].source
-                body = (source if name.endswith("/source") else source.with_name("metadata.json")).read_bytes()
-            self.send_response(200 if self.headers["X-Api-Key"] == "the-key" else 401)
+            name = self.path.removeprefix("/api/games").strip("/")
+            game, _, version = name.removesuffix("/source").partition("-")
+            # With no version, ARC answers for the newest.
+            found = sorted(self.server.games.glob(f"{game}/{version}/*.py" if version else f"{name or '-'}/*/*.json"))
+            body = found[-1].read_bytes() if found else b"[]"
+            self.send_response(401 if self.headers["X-Api-Key"] != "the-key" else 404 if name and not found else 200)
             self.send_header("Content-Type", "text/plain; charset=utf-8")
             self.end_headers()
             self.wfile.write(body)
@@ -90,25 +90,44 @@ def arc_server(monkeypatch):
         server.shutdown()
 
 
-def test_a_download_keeps_only_what_matches_its_pin_and_runs_nothing(tmp_path, monkeypatch, arc_server):
+@pytest.fixture
+def served(tmp_path, monkeypatch, arc_server):
+    """The built-in games as the pinned ones, and a copy of them on the server."""
     pins = {game.id: PublicGame(game.version, game.baselines, game.source_sha256) for game in find_games().values()}
     monkeypatch.setattr(download, "public_games", lambda: pins)
     arc_server.games = shutil.copytree(BUILTIN, tmp_path / "served")
-    (arc_server.games / "door/v1/door.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
-    (arc_server.games / "sled/v1/metadata.json").write_text(json.dumps({"game_id": "sled-v1", "baseline_actions": [9]}))
+    return arc_server.games
 
-    problems = {game: problem for game, problem in download.download(tmp_path / "here") if problem}
-    assert problems.keys() == {"door", "sled"}
-    assert "source" in problems["door"] and "baselines" in problems["sled"]
-    assert find_games(tmp_path / "here").keys() == pins.keys() - problems.keys()
+
+def test_a_download_keeps_only_what_matches_its_pin_and_runs_nothing(tmp_path, arc_server, served):
+    (served / "door/v1/door.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    problems = {each.game: each.problem for each in download.download(tmp_path / "here") if each.problem}
+    assert problems == {"door": "its source is not the pinned one"}
+    assert find_games(tmp_path / "here").keys() == find_games().keys() - {"door"}
     assert not (tmp_path / "ran").exists()
 
     arc_server.games, arc_server.paths = BUILTIN, []
-    assert not any(problem for _, problem in download.download(tmp_path / "here"))
-    assert [path for path in arc_server.paths if "source" in path] == [
-        "/api/games/door-v1/source",
-        "/api/games/sled-v1/source",
+    assert not any(each.problem for each in download.download(tmp_path / "here"))
+    assert [path for path in arc_server.paths if "source" in path] == ["/api/games/door-v1/source"]
+
+
+def test_the_pinned_games_download_after_arc_has_moved_on(tmp_path, served):
+    for game in ("door", "gust"):
+        (served / game / "v2").mkdir()
+        newer = {"game_id": f"{game}-v2", "baseline_actions": [7], "class_name": "Newer"}
+        (served / game / "v2/metadata.json").write_text(json.dumps(newer))
+    shutil.rmtree(served / "gust/v1")
+    (served / "sled/v1/metadata.json").write_text(json.dumps({"game_id": "sled-v1", "baseline_actions": [9]}))
+
+    assert [each for each in download.download(tmp_path / "here") if each.problem or each.news] == [
+        ("door", None, "ARC now serves door-v2"),
+        ("gust", "ARC's server did not send version v1", "ARC now serves gust-v2"),
+        ("sled", None, "ARC now gives it the baselines [9]"),
     ]
+    for game in ("door", "sled"):
+        here = find_games(tmp_path / "here")[game]
+        assert (here.version, here.baselines) == ("v1", find_games()[game].baselines)
+        assert EngineGame(here).reset().state == "NOT_FINISHED"
 
 
 def test_a_download_with_no_key_contacts_nobody(tmp_path, arc_server):

@@ -1,19 +1,27 @@
 """Get the public games through ARC's toolkit, and keep only those that match their pins."""
 
+import json
 import logging
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
+from arcbench import files
 from arcbench.errors import ArcbenchError
 from arcbench.games.catalog import public_games, read_game
 
 
-def download(folder: Path) -> Iterator[tuple[str, str | None]]:
-    """Each public game, with what is wrong with it, if anything. Games that are already right are not fetched."""
+class Download(NamedTuple):
+    game: str
+    problem: str | None
+    news: str | None = None  # how ARC's current game differs from the pinned one
+
+
+def download(folder: Path) -> Iterator[Download]:
+    """Games that are already right are not fetched."""
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=folder, prefix=".download") as staging:
         arcade = None
@@ -21,15 +29,34 @@ def download(folder: Path) -> Iterator[tuple[str, str | None]]:
             target, fetched = (root / game / pinned.version for root in (folder, Path(staging)))
             if target.exists():
                 problem = mismatch(game, target)
-                yield game, problem and f"{problem}; move {target} away to fetch it again"
+                yield Download(game, problem and f"{problem}; move {target} away to fetch it again")
                 continue
             arcade = arcade or open_arcade(staging)
             arcade.make(f"{game}-{pinned.version}", scorecard_id="download")
-            problem = mismatch(game, fetched) if list(fetched.glob("*.py")) else "ARC's server did not send it"
+            news = pin_metadata(game, fetched) if (fetched / "metadata.json").exists() else None
+            was_sent = any(fetched.glob("*.py"))
+            problem = mismatch(game, fetched) if was_sent else f"ARC's server did not send version {pinned.version}"
             if problem is None:
                 target.parent.mkdir(exist_ok=True)
                 shutil.move(fetched, target)
-            yield game, problem
+            yield Download(game, problem, news)
+
+
+def pin_metadata(game: str, folder: Path) -> str | None:
+    """The toolkit saves the newest version's metadata beside whichever source it was asked for. Says what was new."""
+    path, pinned = folder / "metadata.json", public_games()[game]
+    served = json.loads(path.read_bytes())
+    ours = {"game_id": f"{game}-{pinned.version}", "baseline_actions": list(pinned.baselines)}
+    news = None
+    if served.get("game_id") != ours["game_id"]:
+        news, served = f"ARC now serves {served.get('game_id')}", {}
+        for source in list(folder.glob("*.py")):  # it was named after the newest version's class
+            source.rename(folder / f"{game}.py")
+    elif served["baseline_actions"] not in ([], ours["baseline_actions"]):
+        news = f"ARC now gives it the baselines {served['baseline_actions']}"
+    served.pop("local_dir", None)  # the staging folder
+    files.write(path, json.dumps(served | ours, indent=2))
+    return news
 
 
 def mismatch(game: str, folder: Path) -> str | None:
