@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from arcbench.audit.findings import Audit, Finding, some
 from arcbench.audit.games import HOW_TO_GET, spread
 from arcbench.audit.runs import Move, Run, board_of
+from arcbench.errors import ArcbenchError
 from arcbench.games.catalog import GameInfo
 from arcbench.games.game import RESET, Observation
 from arcbench.words import count
@@ -69,8 +70,8 @@ def replay(job: tuple[Run, GameInfo]) -> Count:
                     tally.idle_resets.append(step)
                 acted = move.action != RESET and seen.levels_completed == tally.cleared
             tally.cleared, tally.won = seen.levels_completed, seen.state == "WIN"
-    except Exception as error:  # a game's own code can raise anything
-        return Count(mismatch=(step + 1, f"the game raised {error!r}"), crashed=True)
+    except ArcbenchError as error:
+        return Count(mismatch=(None, str(error).rstrip(".")), crashed=True)
     tally.after_win = len(run.moves or ()) - step
     tally.mismatch = tally.mismatch or disagreement(run, tally)
     return tally
@@ -128,7 +129,7 @@ def count_runs(runs: Sequence[Run], games: Sequence[GameInfo], cores: int | None
     for (run, info), tally in zip(playable, counts, strict=True):
         audit.findings += judge(run, info, tally)
     for run in runs:
-        if not run.replayed and (recounted := recount(run)):
+        if not (run.replayed or run.game_failed) and (recounted := recount(run)):
             audit.findings += accept(run, recounted)
 
     done = [tally for (run, _), tally in zip(playable, counts, strict=True) if run.replayed]
@@ -148,9 +149,13 @@ def judge(run: Run, info: GameInfo, tally: Count) -> Iterator[Finding]:
     step, problem = tally.mismatch or (None, "")
     if other_version and not problem and not (tally.won or tally.boards):
         problem = "its actions do not win, and the file has no boards to compare"
-    if tally.crashed or (other_version and problem):
-        why = f"played on version {run.version}, and on {info.version} " if other_version else ""
-        yield Finding("caveat", "not-replayed", f"cannot be replayed: {why}{problem}", run.where, step)
+    if tally.crashed:
+        run.game_failed = True
+        yield Finding("not checkable", "game-failed", f"cannot be replayed: {problem}", run.where)
+        return
+    if other_version and problem:
+        text = f"cannot be replayed: played on version {run.version}, and on {info.version} {problem}"
+        yield Finding("caveat", "not-replayed", text, run.where, step)
         return
     if tally.idle_resets:
         text = "a RESET before any other action on the level. It is counted here as restarting the level; outside "

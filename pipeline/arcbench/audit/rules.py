@@ -54,7 +54,7 @@ class Scored:
 
     def sheet(self, rules: Rules = TODAY) -> Sheet | None:
         run = self.run
-        if self.baselines is None:
+        if self.baselines is None or run.game_failed:
             return None
         baselines = self.baselines.old if rules.old_baselines else self.baselines.today
         if run.level_actions is not None and run.cleared is not None:

@@ -72,6 +72,7 @@ class Run:
     level_scores: tuple[Stated | None, ...] = ()
     score: Stated | None = None
     replayed: bool = False
+    game_failed: bool = False  # in the replay, so the play has no score
     offline: bool = False  # played by arcbench's offline player
 
     @property

@@ -6,6 +6,7 @@ import click
 
 from arcbench.cli.terminal import print_table
 from arcbench.errors import ArcbenchError
+from arcbench.escapes import one_line
 from arcbench.games.catalog import find_games, public_games
 from arcbench.games.download import download
 
@@ -31,13 +32,25 @@ def command(ctx: click.Context) -> None:
 @command.command("list")
 @click.option("--dir", "folder", type=FOLDER, help="By default games.dir in params.yaml, or else the built-in games.")
 def list_games(folder: Path | None) -> None:
-    """Show each game with its baselines and where they come from."""
-    rows = []
+    """Show each game with its levels, its baselines and where they come from.
+
+    To count its levels, a game is run unless it is a pinned public one.
+    """
+    from arcbench.games.engine import check_baselines, levels_of
+
+    rows, problems = [], []
     for game in find_games(folder or project_games_dir()).values():
+        levels = None
+        try:
+            check_baselines(game, levels := levels_of(game))
+        except ArcbenchError as error:
+            problems.append(f"Warning: {error}")
         pin = "" if game.id not in public_games() else "matches" if game.is_public else "DIFFERS"
         baselines = " ".join(map(str, game.baselines))
-        rows.append((game.id, game.version, len(game.baselines), baselines, game.baseline_source, pin))
+        rows.append((game.id, game.version, levels or "?", baselines, game.baseline_source, pin))
     print_table(["game", "version", "levels>", "baseline actions", "baselines from", "public pin"], rows)
+    for problem in problems:
+        click.echo(problem)
 
 
 @command.command("download")
@@ -46,8 +59,9 @@ def download_games(folder: Path | None) -> None:
     """Get the 25 public games with ARC_API_KEY, and check them against pinned hashes and baselines."""
     folder = folder or project_games_dir() or Path("environment_files")
     failed = []
-    for game, problem in download(folder):
-        click.echo(f"{game}: {problem or 'matches its pinned hash and baselines'}")
+    for game, problem, news in download(folder):
+        outcome = problem or "matches its pinned hash and baselines"
+        click.echo(one_line(f"{game}: {outcome}" + (f" ({news})" if news else "")))
         failed += [game] if problem else []
     if failed:
         raise ArcbenchError(

@@ -10,11 +10,13 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from arcengine import ActionInput, GameAction
+from arcengine import ActionInput, ARCBaseGame, GameAction
 
 from arcbench.errors import ArcbenchError
-from arcbench.games.catalog import GameInfo
+from arcbench.games.catalog import GameInfo, public_games
+from arcbench.games.failure import GameFailed, running_game
 from arcbench.games.game import CLICK, RESET, SIDE, Action, Observation
+from arcbench.words import count
 
 ENGINE_ACTIONS = {action.value: action for action in GameAction}
 LEVEL_RESETS = "ONLY_RESET_LEVELS"
@@ -27,18 +29,15 @@ class EngineGame:
     def reset(self) -> Observation:
         self.turn = self.levels_completed = 0
         self._seed()
-        game_class = load_class(self.info)
-        self.engine = game_class(seed=0) if "seed" in inspect.signature(game_class).parameters else game_class()
-        levels, baselines = self.engine.win_score, len(self.info.baselines)
-        if levels != baselines:
-            raise ArcbenchError(
-                f"{self.info.id} has {levels} levels, but its metadata.json lists {baselines} baselines."
-            )
-        return self._perform(RESET, level_only=False)
+        self.engine = new_engine(self.info)
+        check_baselines(self.info, self.engine.win_score)
+        with running_game(self.info.source, "at the opening RESET"):
+            return self._perform(RESET, level_only=False)
 
     def step(self, action: Action) -> Observation:
         self.turn += 1
-        return self._perform(action, level_only=True)
+        with running_game(self.info.source, f"at step {self.turn}, {action}"):
+            return self._perform(action, level_only=True)
 
     def _seed(self) -> None:
         # Some games draw on the global generators, which anything else in the process may have advanced.
@@ -64,13 +63,39 @@ class EngineGame:
         return Observation(result.state.value, self.levels_completed, tuple(result.available_actions), frames)
 
 
+def levels_of(info: GameInfo) -> int:
+    """Runs the game's code, unless that is the pinned source of a public game."""
+    pinned = public_games().get(info.id)
+    if pinned and pinned.source_sha256 == info.source_sha256:
+        return len(pinned.baselines)
+    return int(new_engine(info).win_score)
+
+
+def check_baselines(info: GameInfo, levels: int) -> None:
+    if levels != len(info.baselines):
+        raise ArcbenchError(
+            f"{info.id} has {count(levels, 'level')}, but {info.source.with_name('metadata.json')} lists "
+            f"{count(len(info.baselines), 'baseline')}. Give one for each level in `baseline_actions`."
+        )
+
+
+def new_engine(info: GameInfo) -> ARCBaseGame:
+    game_class = load_class(info)
+    with running_game(info.source, "as it started"):
+        engine = game_class(seed=0) if "seed" in inspect.signature(game_class).parameters else game_class()
+    if not isinstance(engine, ARCBaseGame) or not hasattr(engine, "win_score"):
+        raise GameFailed(f"{info.source}: {info.class_name} must extend arcengine.ARCBaseGame, and call its __init__.")
+    return engine
+
+
 @cache
 def load_class(info: GameInfo) -> Any:
     source = info.source.read_bytes()
     if hashlib.sha256(source).hexdigest() != info.source_sha256:
         raise ArcbenchError(f"{info.source} changed while arcbench was running. Run the command again.")
     module = sys.modules[f"arcbench_game_{info.source_sha256}"] = ModuleType(f"arcbench_game_{info.source_sha256}")
-    exec(compile(source, info.source, "exec"), module.__dict__)
+    with running_game(info.source, "as it was loaded"):
+        exec(compile(source, info.source, "exec"), module.__dict__)
     if not hasattr(module, info.class_name):
-        raise ArcbenchError(f"{info.source} must define the class {info.class_name}.")
+        raise GameFailed(f"{info.source} must define the class {info.class_name}.")
     return getattr(module, info.class_name)

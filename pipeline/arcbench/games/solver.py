@@ -16,6 +16,7 @@ from arcengine import ActionInput, ARCBaseGame, GameState
 
 from arcbench import files
 from arcbench.errors import ArcbenchError, in_words
+from arcbench.games.failure import running_game
 
 FACTOR = 2  # the solver knows the rules; a first-time player is allowed as many actions again to find them
 STATE_LIMIT = 20_000
@@ -24,12 +25,14 @@ STATE_LIMIT = 20_000
 def solve_level(start: ARCBaseGame, limit: int = STATE_LIMIT) -> list[ActionInput]:
     """A shortest way through the current level. Two states are one if their frames and hidden states are equal."""
     seen = set()
+    source = Path(type(start).step.__code__.co_filename)
     queue: deque[tuple[ARCBaseGame, list[ActionInput]]] = deque([(start, [])])
     while queue:
         game, path = queue.popleft()
         for action in game._get_valid_actions():
             after = deepcopy(game)
-            result = after.perform_action(action, raw=True)
+            with running_game(source, "during the search"):
+                result = after.perform_action(action, raw=True)
             if result.state is GameState.WIN or after.level_index > start.level_index:
                 return [*path, action]
             state = np.asarray(result.frame[-1]).tobytes(), after._get_hidden_state().tobytes()
@@ -57,11 +60,13 @@ def start(source: Path) -> ARCBaseGame:
     """The game in a source file, after its opening RESET."""
     if source.suffix != ".py" or not source.is_file():
         raise ArcbenchError(f"{source} is not a game's source file, such as my_games/hall/v1/hall.py.")
-    defined = runpy.run_path(str(source))
+    with running_game(source, "as it was loaded"):
+        defined = runpy.run_path(str(source))
     if (name := class_name(source)) not in defined:
         raise ArcbenchError(f"{source} must define the class {name}.")
-    game: ARCBaseGame = defined[name]()
-    game.perform_action(ActionInput(), raw=True)
+    with running_game(source, "as it started"):
+        game: ARCBaseGame = defined[name]()
+        game.perform_action(ActionInput(), raw=True)
     return game
 
 

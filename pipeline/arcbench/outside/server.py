@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
@@ -10,6 +11,7 @@ from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+from arcbench.errors import ArcbenchError
 from arcbench.models.conversation import Input, Part
 from arcbench.outside.hosting import Host
 
@@ -19,16 +21,19 @@ BROKEN = "The game server failed and must be restarted. Nothing is lost."
 
 
 def serve(host: Host) -> None:
-    server = server_for(host)
+    failures: list[Exception] = []
+    server = server_for(host, failures.append)
 
     async def run() -> None:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     asyncio.run(run())
+    if failures:
+        raise ArcbenchError(f"{host.episode.name}: {failures[0]}")
 
 
-def server_for(host: Host) -> Server[Any]:
+def server_for(host: Host, on_failure: Callable[[Exception], None] = lambda error: None) -> Server[Any]:
     harness, broken = host.episode.spec.harness, False
     tools = [types.Tool(name=t.name, description=t.description, input_schema=t.parameters) for t in harness.tools]
 
@@ -42,9 +47,10 @@ def server_for(host: Host) -> Server[Any]:
         try:
             if not broken:
                 result = host.call(request.name, json.dumps(request.arguments or {}))
-        except Exception:
+        except Exception as error:
             broken = True  # the game may be ahead of its journal; and the cause may name the game, so it is not sent
             log.exception(BROKEN)
+            on_failure(error)
         return types.CallToolResult(content=[content(part) for part in result.parts], is_error=result.is_error)
 
     return Server(
