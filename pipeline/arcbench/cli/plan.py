@@ -10,6 +10,8 @@ from arcbench.check.pairs import last_results, pairs_of
 from arcbench.cli.terminal import print_table
 from arcbench.episodes.results import Results
 from arcbench.errors import ArcbenchError
+from arcbench.games.engine import check_baselines, levels_of
+from arcbench.games.failure import GameFailed
 from arcbench.project import Project
 
 
@@ -19,6 +21,7 @@ def command() -> None:
     project = Project()
     results, forecaster = Results(project), Forecaster(project)
     cells = gather(Selection(project), results)
+    broken_games = check_games(project)
     pending_episodes = [episode for cell in cells.values() for episode in cell.pending]
     # Before any figure, since these need fetching and would be priced as if they were still to be played.
     results.refuse_to_pay_again(episode for episode in pending_episodes if project.ledger.owed(episode.key))
@@ -47,7 +50,7 @@ def command() -> None:
         summarise(project, forecaster, forecasts)
     results.refuse_to_pay_again(pending_episodes)
     project.plan.source.warn()
-    lacks = set()
+    lacks = {f"Warning: {error}\n" for error in broken_games}
     for model, harness in {(episode.name.model, episode.name.harness) for episode in pending_episodes}:
         try:
             project.plan.check_ready(model, harness)
@@ -63,6 +66,17 @@ def name_unchecked(project: Project, pending: set[tuple[str, str]]) -> None:
     for result, heading in ((None, "Never checked"), (False, "Did not pass their last check")):
         if names := [str(pair) for pair in pairs if results.get(pair.key) is result]:
             click.echo(f"{heading}: {', '.join(names)}. `arcbench check` tries them live, for little money.")
+
+
+def check_games(project: Project) -> list[GameFailed]:
+    """Refuses baselines that do not fit their game. Gives the games that do not start, perhaps only on this machine."""
+    plan, failures = project.plan, []
+    for game in dict.fromkeys(game for study in plan.studies for game in plan.games_of(study)):
+        try:
+            check_baselines(plan.games[game], levels_of(plan.games[game]))
+        except GameFailed as error:
+            failures.append(error)
+    return failures
 
 
 def gather(selection: Selection, results: Results) -> dict[tuple[str, str, str], Cell]:
