@@ -66,15 +66,23 @@ def test_wrong_figures_in_a_scorecard(audit, tmp_path):
     assert audit(card(tmp_path, card_run(halved, 25) | {"actions": 7}), code=1).found("impossible")
 
 
-def test_former_rules_confirm_only_a_file_that_dates_from_them(audit, tmp_path):
+def test_old_baselines_confirm_only_a_file_that_dates_from_them(audit, tmp_path):
     old = list(former_games()["ls20"][1])
-    capped = (100 + 25 * 27) / 28
-    verdict = audit(card(tmp_path, card_run([1, *(2 * each for each in old[1:])], capped, old)))
+    actions, capped = [1, *(2 * each for each in old[1:])], (100 + 25 * 27) / 28
+    verdict = audit(card(tmp_path, card_run(actions, capped, old)))
     assert verdict["rules"] == "the former level cap of 100 and the old baselines"
     assert verdict.found("old-baselines")
-    verdict = audit(card(tmp_path, card_run([1, *(2 * each for each in LS20[1:])], capped)), code=1)
-    assert "only under the former level cap" in verdict.only("former-cap")["text"]
-    assert verdict["rhae"] == pytest.approx((115 + 25 * 27) / 28)
+    verdict = audit(card(tmp_path, card_run(actions, capped, [])), code=1)
+    assert "nothing in the files shows" in verdict.only("old-baselines")["text"]
+
+
+def test_the_former_cap_goes_with_todays_baselines_too(audit, tmp_path):
+    actions, capped = [1, *(2 * each for each in LS20[1:])], (100 + 25 * 27) / 28
+    verdict = audit(card(tmp_path, card_run(actions, capped)))
+    assert (verdict["rhae"], verdict.only("former-cap")["level"]) == (pytest.approx(capped), "caveat")
+    assert verdict["other_rules"]["today's rules"] == pytest.approx((115 + 25 * 27) / 28)
+    save(tmp_path / "t.json", {"game": "ls20", "level_actions": actions, "levels_completed": 7})
+    assert audit("t.json", "--claim", "27.68").found("former-cap")
 
 
 def test_actions_beyond_the_official_budget(audit, tmp_path):

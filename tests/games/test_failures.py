@@ -41,7 +41,7 @@ def hall(folder, baselines=(2, 2), **code):
 
 
 def play(folder):
-    return run(folder, "arcbench", *"play --model m --effort low --harness official --game hall".split(), ok=False)
+    return run(folder, "arcbench", "play", "--model=m", "--effort=low", "--harness=official", "--game=hall", ok=False)
 
 
 @pytest.mark.parametrize("moment", LINES)

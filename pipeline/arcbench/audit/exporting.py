@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from arcbench import files
-from arcbench.audit.formats.recordings import OFFLINE_MARK
+from arcbench.audit.formats.recordings import NO_ACTION_MARK, OFFLINE_MARK
 from arcbench.audit.recorded import Recorded
 from arcbench.episodes.external import UNKNOWN_ACTION
 from arcbench.episodes.log import read_events, read_header
@@ -51,6 +51,8 @@ def export(log: Path, name: Name, out: Path) -> Path:
 
 def lines(log: Path, game_id: str, guid: str, levels: int, offline: bool) -> Iterator[dict[str, Any]]:
     milliseconds, said = 0, ""
+    acted = any(isinstance(event, Step) and event.turn for event in read_events(log))
+    marks = (OFFLINE_MARK if offline else {}) | ({} if acted else NO_ACTION_MARK)
     for event in read_events(log):
         if isinstance(event, Reply | External):
             milliseconds += event.milliseconds
@@ -58,7 +60,7 @@ def lines(log: Path, game_id: str, guid: str, levels: int, offline: bool) -> Ite
         elif isinstance(event, Step):
             assert event.action_id != UNKNOWN_ACTION
             action = event.action or RESET
-            unsaid = OFFLINE_MARK if offline and event.turn == 0 else None
+            unsaid = marks if marks and event.turn == 0 else None
             yield {
                 "timestamp": (START + timedelta(milliseconds=milliseconds)).isoformat(),
                 "data": {

@@ -26,11 +26,24 @@ class Unreadable(ArcbenchError):
     exit_code = EXIT_CODES["unreadable"]
 
 
+class NoResults(Unreadable):
+    """The file is sound, but is about something else. In a folder it is skipped; a damaged one never is."""
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        super().__init__(f"{problem} {advice}".strip())
+        self.problem, self.advice = problem, advice
+
+
+class NotChosen(NoResults):
+    """--where leaves nothing of the file."""
+
+
 @dataclass
 class Audit:
     rhae: float | None = None
     rules: str = ""  # those under which `rhae` was computed
     other_rules: dict[str, float] = field(default_factory=dict)
+    by_setup: dict[str, float | None] = field(default_factory=dict)  # where files name several models or harnesses
     scores: list[dict[str, Any]] = field(default_factory=list)  # by play for files, by cell for a project
     checks: dict[str, str] = field(default_factory=dict)  # how deep each went, and why
     findings: list[Finding] = field(default_factory=list)

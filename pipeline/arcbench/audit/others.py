@@ -1,16 +1,19 @@
 """Audit someone else's files: read, replay, rescore, and compare with every figure that they state."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from arcbench.audit import caveats, formats
+from arcbench.audit import caveats
 from arcbench.audit.baselines import CHANGED, baselines_of
-from arcbench.audit.findings import Audit
+from arcbench.audit.findings import Audit, some
+from arcbench.audit.formats.choices import Choices
+from arcbench.audit.plays import by_setup, distinct
 from arcbench.audit.replay import count_runs
 from arcbench.audit.rules import CANDIDATES, TODAY, Rules, Scored, mismatches, score_plays, total
-from arcbench.audit.runs import Evidence, Stated, may_be_one
+from arcbench.audit.runs import Evidence, Stated
+from arcbench.audit.sources import read_all
 from arcbench.games.catalog import GameInfo
 from arcbench.words import count
 
@@ -25,12 +28,12 @@ def audit_files(
     paths: Sequence[Path],
     games: Sequence[GameInfo],
     claim: Stated | None = None,
-    only: Mapping[str, str] | None = None,
+    choices: Choices | None = None,
     cores: int | None = None,
 ) -> tuple[Audit, list[Scored]]:
     """Also gives the distinct plays."""
     audit = Audit(cannot_prove=CANNOT_PROVE)
-    sources = [formats.read(path, only or {}) for path in formats.find(paths)]
+    sources = read_all(paths, choices or Choices(), audit)
     audit.findings += [finding for source in sources for finding in source.findings]
     if any(run.offline for source in sources for run in source.runs):
         audit.add("caveat", "offline", "played by the offline player, which is not a language model")
@@ -49,36 +52,56 @@ def audit_files(
         f"{count(stated, 'stated figure')} compared" + ("" if stated else " (--claim checks a total)")
     )
 
-    plays = distinct(files)
+    plays = distinct(files, audit)
+    if not plays:
+        audit.add("not checkable", "unscored", "no play in these files has an action")
     for play in plays:
-        if not play.scores:
+        if not play.scores and not play.run.game_failed:
             why = "its baselines are not known" if play.run.is_counted else "only a replay can tell what it cleared"
             audit.add("not checkable", "unscored", f"cannot be scored: {why}", play.run.where)
+    audit.findings += caveats.impossibilities(every)
+    if len(groups := by_setup(plays)) > 1:
+        conclude_each(groups, claim, rules, audit)
+    elif plays:
+        conclude(plays, claim, rules, audit)
+    return audit, plays
+
+
+def conclude(plays: list[Scored], claim: Stated | None, rules: Rules, audit: Audit) -> None:
     if all(play.scores for play in plays):
         rules = check_claim(claim, plays, rules, audit) if claim else rules
         audit.rhae, audit.rules = total(plays, rules), str(rules)
         others = {str(each): total(plays, each) for each in alternatives(plays, rules)}
         audit.other_rules = {name: value for name, value in others.items() if abs(value - audit.rhae) > 1e-9}
-    audit.findings += caveats.impossibilities(every)
     audit.findings += caveats.caveats(plays, rules)
     audit.scores = [row(play, rules) for play in plays]
-    return audit, plays
+
+
+def conclude_each(groups: dict[str, list[Scored]], claim: Stated | None, rules: Rules, audit: Audit) -> None:
+    """Different models or harnesses have a score each, and none together."""
+    for label, plays in groups.items():
+        conclude(plays, None, rules, part := Audit())
+        audit.by_setup[label] = part.rhae
+        audit.scores += [{"setup": label} | each for each in part.scores]
+        audit.findings += [finding._replace(where=label) for finding in part.findings]
+    text = f"the files are from different setups ({some(groups)}), so each has its own score; --where chooses one"
+    audit.add("not checkable" if claim else "caveat", "several-setups", text + " for --claim" * bool(claim))
 
 
 def check_stated(source: Evidence, plays: list[Scored], audit: Audit) -> list[Rules]:
     """Gives the rules under which all of one file's figures hold."""
     wrong = {rules: list(mismatches(plays, source.total, source.where, rules)) for rules in CANDIDATES}
-    holding = [rules for rules in CANDIDATES if not wrong[rules]]
+    possible = [rules for rules in CANDIDATES if could_apply(rules, plays)]
+    holding = sorted((rules for rules in CANDIDATES if not wrong[rules]), key=lambda rules: rules not in possible)
     if not holding:
-        fitting = (rules for rules in CANDIDATES if caveats.is_dated(plays) or not rules.are_former)
-        audit.findings += wrong[min(fitting, key=lambda rules: len(wrong[rules]))]
+        audit.findings += wrong[min(possible, key=lambda rules: len(wrong[rules]))]
     elif holding[0].are_former and not accept_former(holding[0], plays, "its figures hold", source.where, audit):
         return []
-    return holding
+    return [rules for rules in holding if rules in possible]
 
 
 def check_claim(claim: Stated, plays: list[Scored], usual: Rules, audit: Audit) -> Rules:
-    order = [usual, *sorted(CANDIDATES, key=lambda rules: rules.are_former)]
+    order = [usual, *sorted(CANDIDATES, key=lambda rules: (not could_apply(rules, plays), rules.are_former))]
     rules = next((rules for rules in order if claim.agrees(total(plays, rules))), None)
     if rules is None:
         text = f"the claim is {claim}, but under {usual} it is {total(plays, usual):.7g}; no other rules give it"
@@ -91,45 +114,26 @@ def check_claim(claim: Stated, plays: list[Scored], usual: Rules, audit: Audit) 
     return rules
 
 
+def could_apply(rules: Rules, plays: list[Scored]) -> bool:
+    """Toolkits before 0.9.7 cap levels at 100 whichever baselines they fetch, and that cap never raises a score."""
+    return not rules.old_baselines or caveats.is_dated(plays)
+
+
 def accept_former(rules: Rules, plays: list[Scored], what: str, where: str, audit: Audit) -> bool:
-    """Former rules confirm a figure only if the files show that they date from those rules."""
-    dated = caveats.is_dated(plays)
     text = f"{what} only under {rules}"
     if all(play.scores for play in plays):
         text += f"; today's rules give {total(plays, rules._replace(former_cap=False, old_baselines=False)):.7g}"
-    if not dated:
+    if not could_apply(rules, plays):
         text += f", and nothing in the files shows that they are from before the change of {CHANGED}"
-    audit.add("caveat" if dated else "contradicted", "former-cap" if rules.former_cap else "old-baselines", text, where)
-    return dated
+        audit.add("contradicted", "old-baselines", text, where)
+        return False
+    audit.add("caveat", "former-cap" if rules.former_cap else "old-baselines", text, where)
+    return True
 
 
 def alternatives(plays: list[Scored], rules: Rules) -> list[Rules]:
     found = [TODAY, Rules(best=True), Rules(whole_set=True), Rules(within_budget=True)]
     return found + [Rules(former_cap=True, old_baselines=True)] * (caveats.is_dated(plays) and not rules.are_former)
-
-
-def distinct(files: list[tuple[Evidence, list[Scored]]]) -> list[Scored]:
-    """A play that files of two kinds both tell, such as a scorecard and its recording, counts once."""
-    every = [(source.kind, play) for source, plays in files for play in plays]
-    counted = {play.run.counts for _, play in every if play.run.cleared}
-    kept = [play for _, play in every if not play.run.is_counted and play.run.counts not in counted]
-    untold: dict[tuple[str, object], list[dict[str, str]]] = {}  # kept plays that files of this kind have not told
-    kinds = {kind for kind, _ in every}
-    for kind, play in sorted(every, key=lambda each: detail(each[1]), reverse=True):
-        if not play.run.is_counted:
-            continue
-        marks, waiting = play.run.marks(), untold.get((kind, play.run.counts), [])
-        if same := next((others for others in waiting if may_be_one(marks, others)), None):
-            waiting.remove(same)
-            continue
-        kept.append(play)
-        for other in kinds - {kind}:
-            untold.setdefault((other, play.run.counts), []).append(marks)
-    return sorted(kept, key=lambda play: play.run.game)
-
-
-def detail(play: Scored) -> tuple[bool, bool, bool]:
-    return bool(play.scores), play.run.replayed, any(move.reply for move in play.run.moves or ())
 
 
 def row(play: Scored, rules: Rules) -> dict[str, Any]:

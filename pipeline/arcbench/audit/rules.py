@@ -100,5 +100,8 @@ def mismatches(plays: Sequence[Scored], stated_total: Stated | None, where: str,
         for name, stated, value in figures:
             if stated and not stated.agrees(value):
                 yield Finding("contradicted", "score", f"{name} is given as {stated}, but is {value:.7g}", run.where)
-    if stated_total and all(play.scores for play in plays) and not stated_total.agrees(value := total(plays, rules)):
-        yield Finding("contradicted", "total", f"the total is given as {stated_total}, but is {value:.7g}", where)
+    if stated_total and all(play.scores for play in plays):
+        rounding = fmean(play.run.score.slack if play.run.score and play.run.is_bare_score else 0 for play in plays)
+        if not Stated(stated_total.value, stated_total.slack + rounding).agrees(value := total(plays, rules)):
+            text = f"the total is given as {stated_total}, but is {value:.7g}"
+            yield Finding("contradicted", "total", text, where)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
 from typing import NamedTuple
 
 from arcbench.audit.findings import Finding, Unreadable
@@ -60,6 +61,10 @@ class Run:
     version: str = ""
     model: str = ""
     guid: str = ""  # a scorecard's
+    source: Path = field(default_factory=Path)  # the file or run folder
+    setup: dict[str, str] = field(default_factory=dict)  # who played: the model, effort, harness and so on
+    best_of: int = 1  # how many runs its game's result was chosen from
+    finished: bool = False  # known to have been played out, even if with no action
     opening: Move = field(default_factory=lambda: Move(RESET))
     moves: list[Move] | None = None
     level_actions: tuple[int, ...] | None = None
@@ -78,6 +83,14 @@ class Run:
     @property
     def is_counted(self) -> bool:
         return self.level_actions is not None and self.cleared is not None
+
+    @property
+    def is_idle(self) -> bool:
+        return self.moves == [] or (self.is_counted and not any(self.level_actions or ()))
+
+    @property
+    def is_bare_score(self) -> bool:
+        return self.score is not None and self.moves is None and not self.is_counted and not any(self.level_scores)
 
     @property
     def has_actions(self) -> bool:
@@ -148,7 +161,8 @@ def plays_of(whole: Run, moves: list[Move]) -> list[Run]:
     real = [part for part in parts if part[1]] or parts[:1]
     if len(real) == 1:
         return [replace(whole, opening=real[0][0], moves=real[0][1])]
-    runs = [Run("", whole.game, whole.version, whole.model, offline=whole.offline) for _ in real[1:]] + [whole]
+    earlier = Run("", whole.game, whole.version, whole.model, setup=whole.setup, offline=whole.offline)
+    runs = [earlier] * len(real[1:]) + [whole]
     return [
         replace(run, where=f"{whole.where}, play {at + 1}", opening=opening, moves=part, restarted=at > 0)
         for at, (run, (opening, part)) in enumerate(zip(runs, real, strict=True))

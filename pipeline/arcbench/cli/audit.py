@@ -10,6 +10,8 @@ from typing import Any
 import click
 
 from arcbench.audit.findings import EXIT_CODES, Audit
+from arcbench.audit.formats.choices import Choices
+from arcbench.audit.formats.columns import COLUMNS, column_of
 from arcbench.audit.games import available
 from arcbench.audit.runs import Stated
 from arcbench.errors import ArcbenchError
@@ -27,18 +29,45 @@ def parse_claim(ctx: click.Context, option: click.Parameter, text: str | None) -
     return Stated.of(match[1].replace(",", "."))
 
 
-def parse_where(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+def parse_pairs(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    pairs = {column.strip(): value.strip() for column, _, value in (text.partition("=") for text in texts)}
     if not all("=" in text for text in texts):
-        raise click.BadParameter("write it as COLUMN=VALUE")
-    return {column.strip(): value.strip() for column, _, value in (text.partition("=") for text in texts)}
+        raise click.BadParameter(f"write it as {option.metavar}")
+    if len(pairs) < len(texts):
+        raise click.BadParameter("give each column once")
+    return pairs
+
+
+def parse_columns(ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    chosen = {column_of(column): heading for column, heading in parse_pairs(ctx, option, texts).items()}
+    if unknown := [column for column in chosen if column not in COLUMNS]:
+        raise click.BadParameter(f"{unknown[0]!r} is not one of arcbench's columns: {', '.join(COLUMNS)}")
+    headings = list(filter(None, chosen.values()))
+    if len(chosen) < len(texts) or len(set(headings)) < len(headings):
+        raise click.BadParameter("give each column and each heading once")
+    return chosen
 
 
 def reading_options[F: Callable[..., Any]](command: F) -> F:
     """Shared with `arcbench import`."""
     for option in (
         click.option("--cores", type=click.IntRange(min=1), help="For replays.  [default: all]"),
+        click.option("--table", type=click.IntRange(min=1), help="Which of a file's several tables of results."),
         click.option(
-            "--where", "only", multiple=True, callback=parse_where, metavar="COLUMN=VALUE", help="Rows of a table."
+            "--column",
+            "columns",
+            multiple=True,
+            callback=parse_columns,
+            metavar="COLUMN=NAME",
+            help="A table's own name for a column, as in game=Environment.",
+        ),
+        click.option(
+            "--where",
+            "only",
+            multiple=True,
+            callback=parse_pairs,
+            metavar="COLUMN=VALUE",
+            help="Only these rows or runs, as in model=gpt-5.6-sol.",
         ),
         click.option(
             "--games",
@@ -64,11 +93,14 @@ def command(
     as_json: bool,
     games_dir: Path | None,
     only: dict[str, str],
+    columns: dict[str, str],
+    table: int | None,
     cores: int | None,
 ) -> None:
     """Check this project's numbers or, given PATHS, someone else's. Needs no API key, and changes nothing.
 
-    PATHS are scorecards, run folders, recordings, action lists, CSV tables and logs, folders of them, or one project.
+    PATHS are scorecards, run folders, recordings, action lists, tables (CSV, Markdown or JSON) and logs, plain or
+    gzipped; folders of them; or one project.
 
     Exits with 0 (confirmed), 1 (contradicted), 2 (unreadable) or 3 (not checkable).
     """
@@ -76,14 +108,15 @@ def command(
         if not paths or (len(paths) == 1 and is_project(paths[0])):
             from arcbench.audit.project import audit_project
 
-            if only:
-                raise click.UsageError("--where chooses rows of a CSV table; a project is audited whole.")
+            if only or columns or table:
+                raise click.UsageError("--where, --column and --table are for files; a project is audited whole.")
             root = paths[0] if paths else Path.cwd()
             audit = audit_project(root, available(games_dir, [root], root), claim, cores)
         else:
             from arcbench.audit.others import audit_files
 
-            audit, _ = audit_files(paths, available(games_dir, paths, Path.cwd()), claim, only, cores)
+            games = available(games_dir, paths, Path.cwd())
+            audit, _ = audit_files(paths, games, claim, Choices(only, columns, table), cores)
     except (ArcbenchError, OSError, RecursionError) as error:
         audit = Audit()
         audit.add("unreadable", "unreadable", " ".join(str(error).split("\n")))
@@ -115,6 +148,8 @@ def show(audit: Audit) -> None:
     caveats = sum(finding.level == "caveat" for finding in audit.gravest_first())
     verdict = audit.verdict.capitalize() + (f", with {count(caveats, 'caveat')}" if caveats else "")
     score = "" if audit.rhae is None else f" RHAE {audit.rhae:.5f} under {audit.rules}."
+    for label, rhae in audit.by_setup.items():
+        score += f" {one_line(label)}: " + ("no score." if rhae is None else f"RHAE {rhae:.5f}.")
     click.secho(f"{verdict}.{score}", bold=True)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from arcbench.audit.findings import EXIT_CODES
+from arcbench.audit.formats.choices import Choices
 from arcbench.audit.games import available
 from arcbench.audit.importing import import_plays
 from arcbench.audit.others import audit_files
@@ -33,6 +34,8 @@ def command(
     own_set: bool,
     games_dir: Path | None,
     only: dict[str, str],
+    columns: dict[str, str],
+    table: int | None,
     cores: int | None,
 ) -> None:
     """Audit someone else's runs and, if they hold, add them to this project as logs that are marked as imported.
@@ -41,7 +44,7 @@ def command(
     """
     project = Project()
     games = available(games_dir, paths, project.root)
-    audit, plays = audit_files(paths, games, only=only, cores=cores)
+    audit, plays = audit_files(paths, games, choices=Choices(only, columns, table), cores=cores)
     show_findings(audit)
     if audit.verdict != "confirmed":
         click.echo(f"Error: nothing was imported, as the audit's verdict is: {audit.verdict}.", err=True)

@@ -1,80 +1,75 @@
-"""Find and read other people's files. Nothing in them is executed, and each has a size limit."""
+"""Read one of other people's files. Nothing in it is executed, and each kind has a size limit."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
-import msgspec
-
-from arcbench.audit.findings import Unreadable
-from arcbench.audit.formats import documents, recordings, steps, tables
-from arcbench.audit.formats.text import MAX_DOCUMENT, decode, opened, values
+from arcbench.audit.findings import NoResults, NotChosen, Unreadable, some
+from arcbench.audit.formats import documents, grids, recordings, steps, tables
+from arcbench.audit.formats.choices import Choices
+from arcbench.audit.formats.columns import column_of
+from arcbench.audit.formats.text import items_of, members_of, opens_with, suffix_of, text_of, values
 from arcbench.audit.runs import Evidence
 
-TABLES, JSON, LOGS = (".csv", ".tsv"), (".json", ".jsonl", ".ndjson"), (".parquet",)
-KNOWN = "a scorecard, run folder, recording, action list, CSV table or arcbench log"
+CSV, MARKDOWN, JSON, LOGS = (".csv", ".tsv"), (".md", ".markdown"), (".json", ".jsonl", ".ndjson"), (".parquet",)
+KNOWN = "a scorecard, run folder, recording, action list, table (CSV, Markdown or JSON) or arcbench log"
 
 
-def find(paths: Sequence[Path]) -> list[Path]:
-    """The files and run folders at or under these paths, each once."""
-    found: dict[Path, Path] = {}
-    for path in paths:
-        if not path.exists():
-            raise Unreadable(f"{path} is not there.")
-        if not (inside := list(_walk(path))):
-            raise Unreadable(f"There is nothing in {path} that looks like {KNOWN}.")
-        found |= {each.resolve(): each for each in inside}
-    return list(found.values())
-
-
-def _walk(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield path.parent if steps.is_part(path.name) else path
-        return
-    for folder, folders, names in path.walk():
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__MACOSX")))
-        if any(map(steps.is_part, names)):
-            folders.clear()
-            yield folder
-        elif "metadata.json" not in names:  # a game's folder
-            known = (folder / name for name in sorted(names) if not name.startswith("."))
-            yield from (each for each in known if each.suffix.lower() in TABLES + JSON + LOGS)
-
-
-def read(path: Path, only: Mapping[str, str]) -> Evidence:
-    """`only` keeps the rows of a table that have these values."""
-    suffix = path.suffix.lower()
+def read(path: Path, choices: Choices) -> Evidence:
+    suffix, where = suffix_of(path), str(path)
     if path.is_dir():
-        evidence = steps.read(path)
+        evidence = _if_chosen(steps.read(path), choices)
     elif suffix in JSON:
-        evidence = _read_json(path)
+        evidence = _read_json(path, choices)
     elif suffix in LOGS:
         from arcbench.audit.formats import logs
 
-        evidence = logs.read(path)
-    elif suffix in (*TABLES, ".txt"):
-        with opened(path, MAX_DOCUMENT) as file:
-            evidence = tables.read(str(path), file.read(), only)
+        evidence = _if_chosen(logs.read(path), choices)
+    elif suffix in MARKDOWN:
+        found = grids.from_markdown(where, text_of(path, grids.MAX_MARKDOWN))
+        evidence = tables.read(where, "Markdown table", found, choices)
+    elif suffix in (*CSV, ".txt"):
+        evidence = tables.read(where, "table", [grids.from_csv(where, text_of(path), choices.columns)], choices)
     else:
-        raise Unreadable(f"{path} is not {KNOWN}, going by its name's ending. Save a spreadsheet as CSV.")
+        raise Unreadable(
+            f"{path} is not {KNOWN}, going by its name's ending. Save a spreadsheet as CSV, and unpack an archive."
+        )
     if not evidence.runs:
-        raise Unreadable(f"{path} holds no play.")
+        raise NoResults(f"{path} holds no play.")
+    for run in evidence.runs:
+        run.source = path
     return evidence
 
 
-def _read_json(path: Path) -> Evidence:
-    entries = values(path)
-    if (first := next(entries, None)) is None:
-        raise Unreadable(f"{path} is empty.")
-    keys = decode(*first, dict[str, msgspec.Raw])
-    for key, reader in (
-        ("environments", documents.read_scorecards),
-        ("actions", documents.read_action_lists),
-        ("data", recordings.read),
-    ):
-        if key in keys:
-            return reader(path, chain([first], entries))
-    raise Unreadable(
-        f"{path} is not a scorecard (with `environments`), an action list (`game_id`, `actions`) or a recording "
-        "(lines with `data`)."
-    )
+def _read_json(path: Path, choices: Choices) -> Evidence:
+    """By the shape of its first value, not by a key alone: a summary may have a count of `actions`."""
+    rest = values(path)
+    if (first := next(rest, None)) is None:
+        raise NoResults(f"{path} is empty.")
+    members, entries = members_of(*first), chain([first], rest)
+    if opens_with(members.get("environments"), b"["):
+        if any("runs" in members_of(*item) for item in items_of(first[0], members["environments"])):
+            return _if_chosen(documents.read_scorecards(path, entries), choices)
+    elif opens_with(members.get("actions"), b"[") and "game_id" in members and not choices.columns:
+        return _if_chosen(documents.read_action_lists(path, entries), choices)
+    elif opens_with(members.get("data"), b"{"):
+        return _if_chosen(recordings.read(path, entries), choices)
+    found = list(grids.from_json(str(path), entries, choices.columns))
+    try:
+        return tables.read(str(path), "JSON table", found, choices)
+    except NoResults as error:
+        others = "It is not a scorecard (with `environments`), an action list (`game_id`, `actions`) or a recording "
+        others += "(lines with `data`) either. "
+        raise NoResults(error.problem, error.advice and others + error.advice) from None
+
+
+def _if_chosen(evidence: Evidence, choices: Choices) -> Evidence:
+    """--where, for the files that are not tables."""
+    for heading, value in choices.only.items():
+        said = [({"game": run.game} | run.setup).get(column_of(heading), "") for run in evidence.runs]
+        if said and not any(said):
+            raise NoResults(f"{evidence.where} does not name its {heading}, so --where cannot choose it.")
+        kept = [run for run, its in zip(evidence.runs, said, strict=True) if its.lower() == value.lower()]
+        if said and not kept:
+            raise NotChosen(f"{evidence.where} has {heading} = {some(said)}, not {value!r}.")
+        evidence.runs, evidence.total = kept, evidence.total if len(kept) == len(said) else None
+    return evidence

@@ -1,28 +1,46 @@
 """One of arcbench's own logs, away from its project."""
 
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
-from arcbench.audit.findings import Finding, Unreadable
+from arcbench.audit.findings import Finding, NoResults, Unreadable
+from arcbench.audit.formats.text import is_gzipped, too_large, unpacked
 from arcbench.audit.runs import Evidence, Move, Run, board_of, game_of
 from arcbench.episodes.external import UNKNOWN_ACTION
 from arcbench.episodes.log import DamagedLog, read_events, read_header
 from arcbench.events import Step
+from arcbench.models.conversation import digest_of
+
+MAX_GZIPPED_LOG = 256 << 20
 
 
 def read(path: Path) -> Evidence:
+    if not is_gzipped(path):
+        return read_plain(path, str(path))
+    with unpacked(path, MAX_GZIPPED_LOG) as file, NamedTemporaryFile() as plain:
+        if plain.write(file.read(MAX_GZIPPED_LOG + 1)) > MAX_GZIPPED_LOG:
+            raise too_large(path, MAX_GZIPPED_LOG)
+        plain.flush()
+        return read_plain(Path(plain.name), str(path))
+
+
+def read_plain(path: Path, where: str) -> Evidence:
     try:
         spec = read_header(path).spec
     except DamagedLog as error:
-        raise Unreadable(f"{error}.") from None
-    game = game_of(f"{spec.game.id}-{spec.game.version}", str(path))
-    run = Run(str(path), *game, model=spec.model.model, baselines=spec.game.baselines, offline=spec.offline)
-    evidence = Evidence(str(path), "log", [run])
+        is_other_parquet = "not an arcbench log" in error.problem
+        raise (NoResults if is_other_parquet else Unreadable)(f"{where}: {error.problem}.") from None
+    game = game_of(f"{spec.game.id}-{spec.game.version}", where)
+    run = Run(where, *game, model=spec.model.model, baselines=spec.game.baselines, offline=spec.offline, finished=True)
+    settings = digest_of(spec.harness.settings)[:8]  # variants of one preset differ only in these
+    run.setup = {"model": run.model, "effort": spec.effort, "harness": spec.harness.preset, "settings": settings}
+    evidence = Evidence(where, "log", [run])
     try:
         run.opening, *run.moves = (move_of(event) for event in read_events(path) if isinstance(event, Step))
     except DamagedLog as error:
-        evidence.findings.append(Finding("contradicted", "chain", error.problem, str(path), error.turn))
+        evidence.findings.append(Finding("contradicted", "chain", error.problem, where, error.turn))
     except (ValueError, IndexError):
-        raise Unreadable(f"{path} has no steps, or frames of another size than its steps say.") from None
+        raise Unreadable(f"{where} has no steps, or frames of another size than its steps say.") from None
     return evidence
 
 

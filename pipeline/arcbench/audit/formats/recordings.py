@@ -14,7 +14,8 @@ from arcbench.audit.runs import Evidence, Move, Run, action_of, board_of, game_o
 from arcbench.games.game import RESET, SIDE, State
 
 Frame = list[list[Annotated[int, msgspec.Meta(ge=-128, le=127)]]]
-OFFLINE_MARK = {"offline_player": True}  # what `arcbench export` gives as the reasoning of the opening RESET
+# What `arcbench export` says in the reasoning of the opening RESET.
+OFFLINE_MARK, NO_ACTION_MARK = {"offline_player": True}, {"ended_with_no_action": True}
 
 
 class ActionInput(msgspec.Struct):
@@ -29,6 +30,7 @@ class Data(msgspec.Struct):
     guid: str | None = None
     state: State | None = None
     levels_completed: Levels | None = None
+    score: msgspec.Raw = msgspec.Raw(b"null")  # what levels_completed was called at first
     full_reset: bool = False
     frame: list[msgspec.Raw] | None = None  # only the last is decoded
 
@@ -40,19 +42,21 @@ class Line(msgspec.Struct):
 def read(path: Path, entries: Iterable[Value]) -> Evidence:
     sessions: dict[tuple[str, str | None], list[Move]] = {}
     session: tuple[str, str | None] = (path.name.partition(".")[0], None)
-    offline = False
+    offline = finished = False
     for where, text in entries:
         data = decode(where, text, Line).data
         if data.action_input is None or data.frame == []:  # a token count, or an action that the game refused
             continue
-        offline |= data.action_input.reasoning == OFFLINE_MARK
+        if isinstance(marks := data.action_input.reasoning, dict):
+            offline |= OFFLINE_MARK.items() <= marks.items()
+            finished |= NO_ACTION_MARK.items() <= marks.items()
         session = (str(data.game_id or data.action_input.data.get("game_id") or session[0]), data.guid or session[1])
         moves = sessions.setdefault(session, [])
         action = action_of(msgspec.structs.asdict(data.action_input), where)
         if data.frame is None and action != RESET and moves and moves[-1].state in ("GAME_OVER", "WIN"):
             continue  # refused too, in a recording without frames
         board = settled_board(decode(where, data.frame[-1], Frame)) if data.frame else None
-        moves.append(Move(action, data.state, data.levels_completed, board, data.full_reset))
+        moves.append(Move(action, data.state, levels_of(data, where), board, data.full_reset))
 
     evidence = Evidence(str(path), "recording")
     for (name, _), moves in sessions.items():
@@ -61,8 +65,14 @@ def read(path: Path, entries: Iterable[Value]) -> Evidence:
             problem = "every action is written as RESET though the board moves, as ARC's harness once did; the "
             problem += "actions are counted but cannot be replayed. The run's folder of steps has them"
             evidence.findings.append(Finding("caveat", "actions-lost", problem, str(path)))
-        evidence.runs += plays_of(Run(str(path), *game_of(name, str(path)), offline=offline), moves)
+        evidence.runs += plays_of(Run(str(path), *game_of(name, str(path)), offline=offline, finished=finished), moves)
     return evidence
+
+
+def levels_of(data: Data, where: str) -> int | None:
+    if data.levels_completed is not None or bytes(data.score) == b"null":
+        return data.levels_completed
+    return decode(f"{where}, `score` as the levels cleared", data.score, Levels)
 
 
 def settled_board(frame: Frame) -> str | None:

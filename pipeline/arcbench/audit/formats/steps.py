@@ -8,13 +8,13 @@ import msgspec
 
 from arcbench.audit.findings import Finding, Unreadable
 from arcbench.audit.formats.recordings import Frame, settled_board
-from arcbench.audit.formats.text import Count, decode, document
+from arcbench.audit.formats.text import GZIP, Count, decode, document
 from arcbench.audit.runs import Evidence, Move, Run, action_of, game_of, plays_of
 from arcbench.events import Reply, Usage
 from arcbench.games.game import RESET, SIDE
 
 META = "run_meta.json"
-STEP = re.compile(r"(?:step|(compaction))_([0-9]{3,6})\.json")
+STEP = re.compile(r"(?:step|(compaction))_([0-9]{3,6})\.json(?:\.gz)?")
 OBSERVATION = re.compile(r"State: ([A-Z_]+)\nLevels completed: ([0-9]{1,3})\n")
 ROW = re.compile(r"^  (\[[0-9, ]+\])$", re.MULTILINE)
 
@@ -61,13 +61,14 @@ class StepFile(msgspec.Struct):
 
 
 def is_part(name: str) -> bool:
-    return name == META or STEP.fullmatch(name) is not None
+    return name in (META, META + GZIP) or STEP.fullmatch(name) is not None
 
 
 def read(folder: Path) -> Evidence:
-    if not (folder / META).exists():
+    meta_path = next((path for path in (folder / META, folder / (META + GZIP)) if path.exists()), None)
+    if meta_path is None:
         raise Unreadable(f"{folder} has steps but no {META}, which says what game they are of.")
-    meta, evidence = document(folder / META, Meta), Evidence(str(folder), "run folder")
+    meta, evidence = document(meta_path, Meta), Evidence(str(folder), "run folder")
     matches = [match for path in folder.iterdir() if (match := STEP.fullmatch(path.name))]
     names = {int(match[2]): match[0] for match in matches if not match[1]}
     moves, written = [Move(RESET)], 0
@@ -88,11 +89,12 @@ def read(folder: Path) -> Evidence:
         moves.append(Move(action_of(step.parsed_action, str(path)), reply=reply, forced=reply is None))
 
     stated = meta.total_usage.get("completion_tokens", written)
-    if stated != written or len(names) < len(matches):
+    if stated != written or any(match[1] for match in matches):
         problem = f"the steps have {written:,} output tokens and {META} has {str(stated)[:20]}; calls that only "
         problem += "summarised the context are in no step, and are not imported"
         evidence.findings.append(Finding("caveat", "tokens", problem, str(folder)))
     run = Run(str(folder), *game_of(meta.game_id, str(folder / META)), model=meta.model, opening=moves[0])
+    run.setup = {"model": meta.model} if meta.model else {}
     run.won, run.timed_out = meta.outcome == "WIN" if meta.outcome else None, meta.outcome == "TIMEOUT"
     evidence.runs = plays_of(run, moves[1:])
     return evidence

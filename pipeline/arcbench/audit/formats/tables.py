@@ -1,187 +1,170 @@
-"""CSV tables with a row for each level, or for each game, as programs and spreadsheets save them."""
+"""Plays from a table with a row for each level, or for each game."""
 
-import csv
-import io
 import re
-import unicodedata
-from collections.abc import Iterator, Mapping
-from itertools import islice
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from shlex import quote
 
-from arcbench.audit.findings import Finding, Unreadable, some
-from arcbench.audit.runs import MAX_ACTIONS, MAX_LEVELS, Evidence, Run, Stated, game_of
+from arcbench.audit.findings import Finding, NoResults, NotChosen, Unreadable, some
+from arcbench.audit.formats import columns as names
+from arcbench.audit.formats.choices import Choices
+from arcbench.audit.formats.grids import Grid
+from arcbench.audit.formats.rows import NUMBER, Row, rows_of
+from arcbench.audit.runs import MAX_LEVELS, Evidence, Run, Stated, game_of
+from arcbench.games.catalog import public_games
 
-ALIASES = {
-    "game_id": "game",
-    "agent_actions": "actions",
-    "level_actions": "actions",
-    "cleared": "completed",
-    "baseline_actions": "baseline",
-    "human_actions": "baseline",
-    "published_game_score": "game_score",
-    "rhae": "game_score",
-    "kept_model": "model",
-}
-CONFIGURATION = ("study", "system", "model", "effort", "harness")
-PLAY = ("run", "repeat", "play", "attempt")
-READ = {"game", "version", "level", "actions", "completed", "baseline", "level_score", "game_score"}
-TRUTH = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y"], True)
-TRUTH |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n"], False)
-SUMMARIES = {"total", "totals", "grand total", "sum", "mean", "average", "overall"}
-HEADER_WITHIN, MAX_ROWS = 50, 500_000
-SPACED = re.compile(r"(?<=[0-9])[ '\u2019](?=[0-9]{3}(?![0-9]))")  # between thousands
-GROUPED = re.compile(r"[0-9]{1,3}[.,][0-9]{3}")
-NUMBER = re.compile(r"([0-9]{1,12}(?:[.,][0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?) ?%?")
+# Not "Mean of the games won", or a median.
+WHOLE_TOTAL = re.compile(
+    r"(grand )?(totals?|mean|average|avg\.?|overall|all)( ?/ ?mean)?( score| rhae)?( \(?(of )?\d+( games)?\)?)?:?"
+)
+Play = tuple[tuple[str, str], tuple[str, ...], tuple[str, ...]]  # the game and version, the setup, and which attempt
 
 
-class Row(NamedTuple):
-    where: str
-    cells: dict[str, str]
-    delimiter: str
-
-    def error(self, column: str, problem: str) -> Unreadable:
-        return Unreadable(f"{self.where}: {column} is {self.cells[column][:40]!r}, {problem}.")
-
-    def whole(self, column: str, most: int = MAX_ACTIONS) -> int | None:
-        if not (text := self.cells.get(column)):
-            return None
-        if GROUPED.fullmatch(text):
-            if self.delimiter != "," or "," not in text:
-                raise self.error(column, "which could be thousands or a fraction. Write it with digits only")
-            text = text.replace(",", "")
-        match = NUMBER.fullmatch(SPACED.sub("", text))
-        if not match or "%" in text or not (number := float(match[1].replace(",", "."))).is_integer():
-            raise self.error(column, "which is not a whole number of 0 or more")
-        if number > most:
-            raise self.error(column, f"which is past the limit of {most:,}")
-        return int(number)
-
-    def score(self, column: str) -> Stated | None:
-        if not (text := self.cells.get(column)):
-            return None
-        if not (match := NUMBER.fullmatch(text)):
-            raise self.error(column, "which is not a score")
-        return Stated.of(match[1].replace(",", "."))
-
-    def completed(self) -> bool:
-        if "completed" not in self.cells:
-            return bool(self.whole("actions"))
-        if not self.cells["completed"] and not self.whole("actions"):
-            return False
-        if (answer := TRUTH.get(self.cells["completed"].lower().replace(",", "."))) is None:
-            raise self.error("completed", "but must be true or false, yes or no, or 1 or 0")
-        return answer
+class NeedsChoice(Unreadable):
+    """Never a reason to skip the file: it does hold results, and an option says how to read them."""
 
 
-def column_of(heading: str) -> str:
-    name = re.sub(r"[\s_-]+", "_", clean(heading).lower()).lstrip("#_")
-    return ALIASES.get(name, name)
-
-
-def clean(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).strip(" \t\n\ufeff\u200b")
-
-
-def read(where: str, text: str, only: Mapping[str, str]) -> Evidence:
+def read(where: str, kind: str, grids: Iterable[Grid], choices: Choices) -> Evidence:
+    grid = choose_grid(where, list(grids), choices)
+    columns = names.columns_of(grid.headings, choices.columns)
     try:
-        rows = list(islice(read_rows(where, text), MAX_ROWS + 1))
-    except csv.Error as error:
-        raise Unreadable(f"{where} is cut off or is not a table ({error}).") from None
-    if len(rows) > MAX_ROWS:
-        raise Unreadable(f"{where} has more than {MAX_ROWS:,} rows, which is the limit.")
-    for heading, value in only.items():
-        if rows and (column := column_of(heading)) not in rows[0].cells:
-            raise Unreadable(f"{where} has no column {heading!r}. It has {some(rows[0].cells, 20)}.")
-        if rows and not (rows := [row for row in rows if row.cells[column].lower() == value.lower()]):
-            raise Unreadable(f"No row of {where} has {heading} = {value!r}.")
+        return evidence_of(Evidence(where, kind), grid, columns, choices)
+    except Unreadable as error:
+        # A log of steps has a game and a `score` too, so only a plainer table is sure to be one of results.
+        if type(error) is Unreadable and loose_score(grid, columns, choices.columns):
+            raise NoResults(str(error)) from None
+        raise
 
-    plays: dict[tuple[tuple[str, str], tuple[str, ...], tuple[str, ...]], list[Row]] = {}
+
+def choose_grid(where: str, grids: list[Grid], choices: Choices) -> Grid:
+    fitting = [grid for grid in grids if names.give_scores(grid.headings, choices.columns)]
+    if not fitting:
+        found = sorted((grid.headings for grid in grids), key=lambda each: "game" not in map(names.column_of, each))
+        raise names.no_columns(f"{where} holds no table of results", found, choices.columns)
+    number = choices.table or 1
+    if number > len(fitting) or (len(fitting) > 1 and not choices.table):
+        listed = (
+            f"{at} ({grid.where.removeprefix(f'{where}, ')}, under {grid.title[:60]!r})" if grid.title else str(at)
+            for at, grid in enumerate(fitting, 1)
+        )
+        raise Unreadable(f"{where} has these tables of results: {some(listed, 20)}. Choose one, as in --table 1.")
+    return fitting[number - 1]
+
+
+def evidence_of(evidence: Evidence, grid: Grid, columns: list[str], choices: Choices) -> Evidence:
+    if twice := next((name for name in names.READ if columns.count(name) > 1), None):
+        both = [heading for heading, name in zip(grid.headings, columns, strict=True) if name == twice]
+        raise Unreadable(
+            f"{grid.where}: two columns give `{twice}`, {both[0]!r} and {both[1]!r}. Keep one, or choose it, as in "
+            f"--column {quote(f'{twice}={both[0]}')}."
+        )
+    every = list(rows_of(grid, columns))
+    played = [row for row in every if not row.summary]
+    rows = chosen_rows(evidence.where, grid, columns, played, choices.only)
+    plays: dict[Play, list[Row]] = {}
     for row in rows:
         game, version = game_of(row.cells["game"], row.where)
         version = version or row.cells.get("version", "").lower()[:40]
-        setup, play = (tuple(row.cells[name] for name in names if name in row.cells) for names in (CONFIGURATION, PLAY))
-        plays.setdefault(((game, version), setup, play), []).append(row)
-    evidence = Evidence(where, "table")
-    setups = dict.fromkeys(setup for _, setup, _ in plays)
-    if len(setups) > 1:
-        named = some(" ".join(setup)[:80] for setup in setups)
-        if len({key[:2] for key in plays}) > len({key[0] for key in plays}):
-            column = next(name for name in CONFIGURATION if len({row.cells.get(name) for row in rows}) > 1)
-            raise Unreadable(
-                f"{where} holds several results for the same games ({named}). Choose one, as in "
-                f"--where {column}={rows[0].cells[column][:80]}."
-            )
-        problem = f"the games come from different runs ({named}), as in a best of {len(setups)}; "
-        problem += "the plays that were not kept are not here"
-        evidence.findings.append(Finding("caveat", "best-of", problem, where))
-    for ((game, version), _, play), its_rows in plays.items():
-        name = f"{where}, {game}" + (f", play {' '.join(play)[:80]}" if play else "")
+        setup, attempt = (
+            tuple(row.cells[name] for name in group if name in row.cells) for group in (names.SETUP, names.PLAY)
+        )
+        plays.setdefault(((game, version), setup, attempt), []).append(row)
+    refuse_several_results(evidence.where, plays, rows)
+    for ((game, version), _, attempt), its_rows in plays.items():
+        name = f"{evidence.where}, {game}" + (f", play {' '.join(attempt)[:80]}" if attempt else "")
         evidence.runs.append(run_of(Run(name, game, version), its_rows))
-    if rows and {"level", "actions"} <= rows[0].cells.keys() and "completed" not in rows[0].cells:
-        problem = "there is no `completed` column, so every level with actions is taken as cleared"
-        evidence.findings.append(Finding("caveat", "assumed-cleared", problem, where))
+    if heading := loose_score(grid, columns, choices.columns):
+        refuse_unclear_scores(evidence, heading, rows)
+    if len(rows) == len(played) and "level" not in columns:
+        evidence.total = total_of([row for row in every if row.summary], evidence.runs)
+    note_setups(evidence, grid, columns, rows)
+    evidence.findings += (Finding("caveat", code, text, evidence.where) for code, text in caveats(columns))
     return evidence
 
 
-def is_header(names: list[str]) -> bool:
-    if "level" in names:
-        return "game" in names and ("actions" in names or "level_score" in names)
-    return "game" in names and "game_score" in names
+def chosen_rows(where: str, grid: Grid, columns: list[str], rows: list[Row], only: Mapping[str, str]) -> list[Row]:
+    for heading, value in only.items():
+        column = next((columns[at] for at in names.matching(grid.headings, heading)), names.column_of(heading))
+        if not column or column not in columns:
+            raise NoResults(f"{where} has no column {heading!r}. It has {some(grid.headings, 20)}.")
+        if rows and not (kept := [row for row in rows if row.cells[column].lower() == value.lower()]):
+            found = some(row.cells[column][:80] for row in rows)
+            raise NotChosen(f"No row of {where} has {heading} = {value!r}, only {found}.")
+        rows = rows and kept
+    return rows
 
 
-def find_header(where: str, text: str) -> tuple[str, int, list[str]]:
-    """The delimiter is the one under which some early line has the columns."""
-    for number, line in enumerate(islice(io.StringIO(text[: 1 << 20]), HEADER_WITHIN), 1):
-        for delimiter in ",;\t|":
-            names = list(map(column_of, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
-            if is_header(names):
-                if twice := [name for name in READ if names.count(name) > 1]:
-                    raise Unreadable(f"{where}, line {number}: two columns give `{min(twice)}`. Keep one.")
-                return delimiter, number, names
-    raise Unreadable(
-        f"{where}: none of its first {HEADER_WITHIN} lines has the columns game, level and actions, set apart by "
-        "commas, semicolons or tabs."
-    )
+def refuse_several_results(where: str, plays: Iterable[Play], rows: list[Row]) -> None:
+    results = dict.fromkeys((game, setup) for game, setup, _ in plays)
+    if len(results) > len({game for game, _ in results}):
+        named = some(" ".join(setup)[:80] for _, setup in results)
+        column = next(name for name in names.SETUP if len({row.cells.get(name) for row in rows}) > 1)
+        raise NeedsChoice(
+            f"{where} holds several results for the same games ({named}). Choose one, as in "
+            f"--where {quote(f'{column}={rows[0].cells[column][:80]}')}."
+        )
 
 
-def read_rows(where: str, text: str) -> Iterator[Row]:
-    delimiter, header, names = find_header(where, text)
-    needed = 1 + max(at for at, name in enumerate(names) if name in READ)
-    reader = csv.reader(islice(io.StringIO(text), header, None), delimiter=delimiter, skipinitialspace=True)
-    for written in reader:
-        cells, place = list(map(clean, written)), f"{where}, line {header + reader.line_num}"
-        row = dict(zip(names, cells + [""] * len(names), strict=False))
-        is_aside = row["game"].lower().rstrip(":") in SUMMARIES or column_of(row["game"]) == "game"
-        if not any(cells) or is_aside or cells[0].startswith("#"):
-            continue
-        if len(cells) < needed or any(cells[len(names) :]):
-            raise Unreadable(
-                f"{place} has {len(cells)} cell(s) where the header has {len(names)}. Is the file cut off, or is "
-                "this line a note?"
-            )
-        yield Row(place, row, delimiter)
+def loose_score(grid: Grid, columns: list[str], chosen: Mapping[str, str]) -> str | None:
+    """The heading that is read as game_score, if it does not plainly say that."""
+    heading = grid.headings[columns.index("game_score")] if "game_score" in columns else ""
+    return heading if "game_score" not in chosen and names.plain(heading) in ("score", "final_score") else None
+
+
+def refuse_unclear_scores(evidence: Evidence, heading: str, rows: list[Row]) -> None:
+    """ARC's API once called the levels cleared `score`, and some people give fractions."""
+    scores = [run.score.value for run in evidence.runs if run.score and not run.is_counted]
+    if not any(scores) or "%" in heading or any("%" in row.cells["game_score"] for row in rows):
+        return
+    most_levels = max(len(game.baselines) for game in public_games().values())
+    if max(scores) <= 1 or (max(scores) <= most_levels and all(score.is_integer() for score in scores)):
+        raise Unreadable(
+            f"{evidence.where}: {heading!r} is never above {max(scores):g}, so it could be RHAE from 0 to 100, a "
+            f"fraction of 1, or the levels cleared. For the first, give --column {quote(f'game_score={heading}')}; "
+            f"for the second, --column {quote(f'game_fraction={heading}')}."
+        )
+
+
+def total_of(summaries: list[Row], runs: list[Run]) -> Stated | None:
+    """The score of all games that a row of the table states. A row that adds the scores up states none."""
+    scores = [run.score for run in runs if run.score]
+    for row in summaries:
+        text = row.cells.get("game_fraction") or row.cells.get("game_score", "")
+        if WHOLE_TOTAL.fullmatch(row.summary.lower()) and NUMBER.fullmatch(text) and (stated := row.game_score()):
+            roughly = Stated(stated.value, stated.slack + sum(score.slack for score in scores))
+            if "total" not in row.summary.lower() or not roughly.agrees(sum(score.value for score in scores)):
+                return stated
+    return None
+
+
+def note_setups(evidence: Evidence, grid: Grid, columns: list[str], rows: list[Row]) -> None:
+    """One table gives one result, even if its games were taken from several runs; then it is a best of those."""
+    found = {name: dict.fromkeys(row.cells[name][:80] for row in rows) for name in names.SETUP if name in columns}
+    setups = dict.fromkeys(" ".join(row.cells[name] for name in found)[:80] for row in rows)
+    best_of = max(len(setups), 2 if names.KEPT_MODEL in map(names.plain, grid.headings) else 1)
+    for run in evidence.runs:
+        run.setup, run.best_of = {name: " + ".join(values) for name, values in found.items()}, best_of
+    if best_of > 1:
+        how = "come from different runs" if len(setups) > 1 else "are those that were kept from one run"
+        text = f"the games {how} ({some(setups)}), as in a best of {best_of}; the plays that were not kept are not here"
+        evidence.findings.append(Finding("caveat", "best-of", text, evidence.where))
+
+
+def caveats(columns: Sequence[str]) -> Iterator[tuple[str, str]]:
+    if {"level", "actions"} <= set(columns) and "completed" not in columns:
+        yield "assumed-cleared", "there is no `completed` column, so every level with actions is taken as cleared"
+    if "level" in columns and "score" in columns:
+        yield "unchecked", "`score` could be the level's or the game's, and is not checked; --column can say which"
 
 
 def run_of(run: Run, rows: list[Row]) -> Run:
-    levels: dict[int, Row] = {}
-    for row in rows:
-        level = row.whole("level", MAX_LEVELS) if "level" in row.cells else 1
-        if not level:
-            raise row.error("level", "but levels count from 1")
-        if level in levels:
-            raise Unreadable(
-                f"{row.where} repeats {levels[level].where.rpartition(', ')[2]}: the same game and level. To give "
-                "several plays, number them in a column `run`."
-            )
-        levels[level] = row
-    if gap := next((level for level in range(1, len(levels) + 1) if level not in levels), None):
-        raise Unreadable(f"{run.where} has no row for level {gap}, but one for level {max(levels)}.")
-    rows, columns = [levels[level] for level in sorted(levels)], rows[0].cells
+    rows = by_level(run, rows)
+    columns = rows[0].cells
     run.model = columns.get("model", "")
-    run.score = next((score for row in rows if (score := row.score("game_score"))), None)
+    run.score = next((score for row in rows if (score := row.game_score())), None)
     if "level" not in columns:
-        if run.score is None:
-            raise rows[0].error("game_score", "which is not a score")
+        run.level_actions, run.cleared = rows[0].counts() or (None, None)
+        if run.score is None and not run.is_counted:
+            raise Unreadable(f"{rows[0].where} has no score, nor a list of actions by level with the levels cleared.")
         return run
     run.level_scores = tuple(row.score("level_score") for row in rows)
     if all(baselines := tuple(row.whole("baseline") or 0 for row in rows)):
@@ -193,3 +176,21 @@ def run_of(run: Run, rows: list[Row]) -> Run:
         if any(completed[run.cleared :]):
             raise Unreadable(f"{rows[run.cleared].where}: this level is not cleared, but a later one of the game is.")
     return run
+
+
+def by_level(run: Run, rows: list[Row]) -> list[Row]:
+    levels: dict[int, Row] = {}
+    for row in rows:
+        level = row.whole("level", MAX_LEVELS) if "level" in row.cells else 1
+        if not level:
+            raise row.error("level", "but levels count from 1")
+        if level in levels:
+            same = "game and level" if "level" in row.cells else "game"
+            raise Unreadable(
+                f"{row.where} repeats {levels[level].where.rpartition(', ')[2]}: the same {same}. To give several "
+                "plays, number them in a column `run`, or name the column that does, as in --column run=seed."
+            )
+        levels[level] = row
+    if gap := next((level for level in range(1, len(levels) + 1) if level not in levels), None):
+        raise Unreadable(f"{run.where} has no row for level {gap}, but one for level {max(levels)}.")
+    return [levels[level] for level in sorted(levels)]
