@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from kit import table, write_params
+
 
 @pytest.mark.parametrize(
     ("path", "options", "claim", "caveat"),
@@ -20,6 +22,15 @@ def test_published_totals(audit, shared_data, path, options, claim, caveat):
     verdict = audit(shared_data / path, *options, "--claim", claim)
     assert verdict["rhae"] == pytest.approx(float(claim), abs=0.005)
     assert verdict.found(caveat) if caveat else not verdict["findings"]
+
+
+def test_schemas_best_of_two_is_imported_as_one(arcbench, audit, shared_data, tmp_path):
+    write_params(tmp_path)
+    arcbench("import", shared_data / "published/schema_blog_per_level.csv", "--model", "claude")
+    arcbench("tables")
+    [row] = table(tmp_path, "scores")
+    assert float(row["rhae"]) == pytest.approx(98.98, abs=0.005)
+    assert (row["best_of"], row["rhae_low"], row["source"]) == ("2", "", "schema_blog_per_level.csv")
 
 
 def test_april_scorecards(audit, shared_data):

@@ -15,6 +15,7 @@ from arcbench.episodes.results import Results
 from arcbench.errors import ArcbenchError
 from arcbench.project import Project, listing
 from arcbench.spec.plan import Episode
+from arcbench.words import best_of
 
 DECIMALS = 10
 
@@ -60,7 +61,7 @@ def save(database: Database, folder: Path) -> None:
 def metrics(database: Database) -> dict[str, Any]:
     tree: dict[str, Any] = {}
     query = """SELECT study, model, effort, harness, round(rhae, 6) AS rhae, output_tokens, round(usd, 6) AS usd,
-        round(best_of_two_rhae, 6) AS best_of_two_rhae, offline
+        round(best_of_two_rhae, 6) AS best_of_two_rhae, offline, best_of
         FROM scores JOIN costs USING (study, model, effort, harness)"""
     for row in records(database, query):
         node = tree
@@ -68,6 +69,8 @@ def metrics(database: Database) -> dict[str, Any]:
             node = node.setdefault(row.pop(level), {})
         if row.pop("offline"):
             row["notional_usd"] = row.pop("usd")
+        if runs := row.pop("best_of"):
+            row[best_of(runs).replace(" ", "_") + "_rhae"] = row.pop("rhae")
         node |= {name: value for name, value in row.items() if value is not None}
     return tree
 

@@ -19,7 +19,7 @@ class Selection:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.planned = [Member(study, episode) for study, episodes in project.studies.items() for episode in episodes]
-        listings = read_listings(project)
+        self.listings = listings = read_listings(project)
         self.external = [Member(each.study, Episode(each.name, each.spec, each.key)) for each in listings]
         self.external_games: dict[str, set[str]] = {}
         for listing in listings:

@@ -9,6 +9,7 @@ from typing import Any
 from arcbench.analysis import statistics
 from arcbench.analysis.contrasts import PAIRS, SQUARES, harnesses_by_study, pairs, squares
 from arcbench.analysis.database import Database, connect, create, records, sql
+from arcbench.analysis.imports import add_imports
 from arcbench.analysis.selection import Member, Selection, distinct
 from arcbench.episodes.log import SCHEMA
 from arcbench.events import Usage
@@ -44,6 +45,7 @@ def compute(project: Project, has_log: Callable[[Episode], bool]) -> Database:
     statistics.register(database)
     database.execute(sql("scores"))
     database.execute(sql("comparisons"))
+    add_imports(database, selection.listings)
     return database
 
 

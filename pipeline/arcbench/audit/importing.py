@@ -9,10 +9,12 @@ import numpy as np
 from arcbench import files
 from arcbench.audit.findings import some
 from arcbench.audit.games import spread
+from arcbench.audit.origins import merged
+from arcbench.audit.plays import by_setup
 from arcbench.audit.replay import game_for, walk
 from arcbench.audit.rules import Scored
-from arcbench.audit.runs import Move, may_be_one
-from arcbench.episodes.external import UNKNOWN_ACTION, check_names, enlist_all, read_listings
+from arcbench.audit.runs import Move, Run, may_be_one
+from arcbench.episodes.external import UNKNOWN_ACTION, Origin, check_names, enlist_all, read_listings
 from arcbench.episodes.header import Header
 from arcbench.episodes.log import write_log
 from arcbench.errors import ArcbenchError
@@ -30,6 +32,7 @@ Job = tuple[Path, EpisodeSpec, Scored, GameInfo | None]
 def import_plays(
     project: Project,
     plays: Sequence[Scored],
+    origins: Sequence[Origin],
     games: Sequence[GameInfo],
     study: str,
     cell: tuple[str, str, str],
@@ -43,27 +46,51 @@ def import_plays(
     unmatched = [each for each in listed if each.spec.origin == "imported"]
     repeats = {each.name.game: each.name.repeat for each in sorted(listed, key=lambda each: each.name.repeat)}
     known, new, jobs = [], [], list[Job]()
+    by_key: dict[str, Origin] = {}
     with TemporaryDirectory() as scratch:
-        for play in plays:
+        for play, origin in zip(plays, origins, strict=True):
             run = play.run
             info = game_for(run, games) if run.replayed else None
             marks = run.marks()
             if old := next((each for each in unmatched if may_be_one(marks, each.spec.provenance["play"])), None):
                 unmatched = [each for each in unmatched if each.key != old.key]
                 known.append(Episode(old.name, old.spec, old.key))
+                by_key[old.key] = merged(old.imported, origin)
                 continue
             repeats[run.game] = repeats.get(run.game, 0) + 1
             name = Name(*cell, run.game, repeats[run.game])
             spec = spec_of(play, name, info)
             new.append(Episode(name, spec, spec.key))
+            by_key[spec.key] = origin
             jobs.append((Path(scratch) / f"{spec.key}.parquet", spec, play, info))
+        if new:
+            refuse_several_setups(plays)
         spread(write, jobs, lambda job: job[2].run.actions or 0, cores)
         for episode, (path, *_) in zip(new, jobs, strict=True):
             files.copy(project.store.keep(episode.key, path), project.root / episode.path)
     played = {play.run.game for play in plays}
     whole = public_games().keys() if played <= public_games().keys() and not own_set else played
-    enlist_all(project, study, [*known, *new], tuple(sorted(whole)))
+    enlist_all(project, study, [*known, *new], tuple(sorted(whole)), by_key)
     return new
+
+
+def idle_listings(project: Project, cell: tuple[str, str, str]) -> list[str]:
+    """The keys of starts with no action, which earlier releases imported as plays that score 0."""
+    return [
+        each.key
+        for each in read_listings(project)
+        if each.name[:3] == cell
+        and each.imported is None
+        and each.spec.provenance.get("play") == Run("", each.name.game, level_actions=(), cleared=0).marks()
+    ]
+
+
+def refuse_several_setups(plays: Sequence[Scored]) -> None:
+    if len(setups := by_setup(plays)) > 1:
+        raise ArcbenchError(
+            f"The files are from different setups ({some(setups)}), which cannot share a score. Import each under "
+            "its own name, choosing it with --where."
+        )
 
 
 def refuse_unfit(plays: Sequence[Scored]) -> None:

@@ -32,7 +32,7 @@ def begun(files: list[tuple[Evidence, list[Scored]]], audit: Audit) -> Iterator[
             run = play.run
             was_started_again = is_all_idle and (run.game, *run.setup.values()) in played
             if not run.finished and (run.moves == [] or was_started_again):
-                audit.add("caveat", "not-begun", "has no action, so it is left out, not scored as 0", run.where)
+                audit.add("caveat", "not-begun", "has no action, so it is not counted as a play", run.where)
             else:
                 yield source.kind, play
 

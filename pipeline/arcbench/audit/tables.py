@@ -8,14 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from arcbench.analysis.database import records
+from arcbench.analysis.database import Database, records
 from arcbench.analysis.output import save
 from arcbench.analysis.tables import compute
 from arcbench.audit import published
 from arcbench.audit.findings import Audit, Level, some
 from arcbench.audit.formats.text import document
 from arcbench.audit.recorded import Recorded, read_csv
-from arcbench.words import count
+from arcbench.words import best_of, count
 
 IDENTITY = ("id", "study", "model", "effort", "harness", "game", "repeat", "level", "effect")
 Cells = dict[str, tuple[str, dict[str, str]]]  # by a row's name: where it is, and its values
@@ -24,9 +24,14 @@ Cells = dict[str, tuple[str, dict[str, str]]]  # by a row's name: where it is, a
 def check_tables(project: Recorded, audit: Audit) -> None:
     database = compute(project, lambda episode: (project.root / episode.path).exists())
     audit.scores = records(database, "SELECT study, model, effort, harness, games, rhae, offline FROM scores")
+    disclose_imports(database, audit)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         save(database, folder)
+        if has_newer_caveats(project, folder / "tables"):
+            text = "results/external.jsonl gives imports other sources or caveats than the tables: run `dvc repro`"
+            audit.add("not checkable", "outdated", text, "results/tables")
+            return
         if (project.tables / "published.csv").exists():
             published.write_table(folder / "tables" / "published.csv")
         names = [path.relative_to(folder) for path in sorted(folder.rglob("*.*"))]
@@ -35,6 +40,27 @@ def check_tables(project: Recorded, audit: Audit) -> None:
     audit.checks["tables"] = f"{count(len(names), 'file')} recomputed and compared cell by cell"
     if not project.same_code and project.manifest:
         audit.checks["tables"] += f"; other code made them (arcbench {project.manifest.arcbench})"
+
+
+def disclose_imports(database: Database, audit: Audit) -> None:
+    for row in records(database, "FROM caveats"):
+        audit.add("caveat", row["code"], row["text"], "/".join(row[name] for name in IDENTITY if name in row))
+    chosen_from = [row["best_of"] for row in records(database, "SELECT best_of FROM scores")]
+    if any(chosen_from):
+        for score, runs in zip(audit.scores, chosen_from, strict=True):
+            score["note"] = best_of(runs) if runs else None
+
+
+def has_newer_caveats(project: Recorded, fresh: Path) -> bool:
+    """Importing plays again adds no episode, but can add to what is said of them."""
+
+    def said(folder: Path) -> tuple[set[tuple[str, str]], list[dict[str, str]]]:
+        episodes, caveats = (
+            read_csv(path) if path.exists() else [] for path in (folder / "episodes.csv", folder / "caveats.csv")
+        )
+        return {(row.get("key", ""), row["source"]) for row in episodes if row.get("source")}, caveats
+
+    return any(listing.imported for listing in project.listings) and said(project.tables) != said(fresh)
 
 
 def compare(project: Recorded, where: str, fresh: Path, audit: Audit) -> None:

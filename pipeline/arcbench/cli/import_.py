@@ -5,16 +5,17 @@ from pathlib import Path
 
 import click
 
-from arcbench.audit.findings import EXIT_CODES
+from arcbench.audit.findings import EXIT_CODES, some
 from arcbench.audit.formats.choices import Choices
 from arcbench.audit.games import available
-from arcbench.audit.importing import import_plays
+from arcbench.audit.importing import idle_listings, import_plays, refuse_several_setups
+from arcbench.audit.origins import origins_of
 from arcbench.audit.others import audit_files
 from arcbench.cli.audit import reading_options, show_findings
 from arcbench.errors import ArcbenchError
 from arcbench.project import Project
 from arcbench.spec.episode import DEFAULT_EFFORT
-from arcbench.words import count
+from arcbench.words import best_of, count
 
 
 @click.command()
@@ -50,13 +51,22 @@ def command(
         click.echo(f"Error: nothing was imported, as the audit's verdict is: {audit.verdict}.", err=True)
         raise SystemExit(EXIT_CODES[audit.verdict])
     if model is None:
+        refuse_several_setups(plays)
         if len(named := {play.run.model for play in plays} - {""}) != 1:
             raise ArcbenchError(f"The files name {count(len(named), 'model')}. Give a name with --model.")
         model = re.sub(r"[^A-Za-z0-9._+-]+", "-", named.pop())
-    new = import_plays(project, plays, games, study, (model, effort.lower(), harness), own_set, cores)
+    cell = model, effort.lower(), harness
+    origins = origins_of([play.run for play in plays], audit.findings, paths, project.root)
+    new = import_plays(project, plays, origins, games, study, cell, own_set, cores)
+    if idle := idle_listings(project, cell):
+        click.echo(
+            f"Warning: an earlier import under these names has {count(len(idle), 'play')} with no action, scored as "
+            f"0. To leave out a start that was given up, delete its line from results/external.jsonl: {some(idle)}."
+        )
     counts = sum(episode.spec.provenance["detail"] == "counts" for episode in new)
     click.echo(
         f"Imported {count(len(new), 'play')} as {model}/{effort.lower()}/{harness} in the study '{study}'"
+        + (f", marked as a {best_of(runs)}" if (runs := max(each.best_of for each in origins)) > 1 else "")
         + (f", {counts} with counts only" if counts else "")
         + (f"; {len(plays) - len(new)} already there" if len(new) < len(plays) else "")
         + ". Run `dvc repro` or `snakemake` for the tables and the report."

@@ -1,6 +1,7 @@
 """Episodes that were played elsewhere: imported runs, and those that an outside agent drove."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 import msgspec
 
@@ -14,12 +15,27 @@ from arcbench.spec.plan import Episode, Name
 UNKNOWN_ACTION = -1  # in a log imported from counts, whose steps have no frames either
 
 
-class Listing(msgspec.Struct, frozen=True):
+class Caveat(msgspec.Struct, frozen=True, order=True):
+    code: str
+    text: str
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Of an imported play. It is no part of the key, so it can be added to an earlier import."""
+
+    source: str  # the file or run folder
+    played_by: str = ""  # the model that the file names
+    best_of: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 1
+    caveats: tuple[Caveat, ...] = ()
+
+
+class Listing(msgspec.Struct, frozen=True, omit_defaults=True):
     study: str
     name: Name
     key: str
     spec: EpisodeSpec
     games: tuple[str, ...]  # the set that the study's mean is over: a game of it with no log leaves the cell incomplete
+    imported: Origin | None = None
 
 
 def read_listings(project: Project) -> list[Listing]:
@@ -50,11 +66,13 @@ def check_names(project: Project, study: str, name: Name) -> None:
 
 
 def enlist(project: Project, study: str, episode: Episode, games: tuple[str, ...]) -> None:
-    enlist_all(project, study, [episode], games)
+    enlist_all(project, study, [episode], games, {})
 
 
-def enlist_all(project: Project, study: str, episodes: Sequence[Episode], games: tuple[str, ...]) -> None:
-    """Bring sealed episodes into the tables and the report: all of them or none."""
+def enlist_all(
+    project: Project, study: str, episodes: Sequence[Episode], games: tuple[str, ...], origins: Mapping[str, Origin]
+) -> None:
+    """Bring sealed episodes into the tables and the report: all of them or none. `origins` is by key."""
     with project.store.lock("external"):
         listings = {(each.study, each.key): each for each in read_listings(project)}
         keys = {each.name: each.key for each in listings.values()}
@@ -65,4 +83,7 @@ def enlist_all(project: Project, study: str, episodes: Sequence[Episode], games:
             # The log holds the texts; the listing needs only what the tables use.
             harness = msgspec.structs.replace(spec.harness, instructions="", tools=())
             listings[study, key] = Listing(study, name, key, msgspec.structs.replace(spec, harness=harness), games)
+        for place, listing in listings.items():  # in whichever studies list the play
+            if listing.key in origins:
+                listings[place] = msgspec.structs.replace(listing, imported=origins[listing.key])
         files.write(project.results / "external.jsonl", msgspec.json.Encoder().encode_lines(listings.values()))

@@ -39,7 +39,7 @@ class Tables:
             self.levels = grouped(read_table(folder, "levels"), *NAME)
             self.by_study = {
                 name: grouped(read_table(folder, name), "study", "model")
-                for name in ("scores", "costs", "comparisons", "effects", "games", "members")
+                for name in ("scores", "costs", "comparisons", "effects", "games", "members", "caveats")
             }
         except FileNotFoundError as error:
             raise ArcbenchError(f"{error.filename} is not there. Run `snakemake` to make the tables.") from None
@@ -74,6 +74,7 @@ class Panel:
         self.costs = indexed(rows["costs"], "effort", "harness")
         self.comparisons = indexed(rows["comparisons"], "effort", "harness")
         self.effects = rows["effects"]
+        self.caveats = grouped(rows["caveats"], "effort", "harness")
         self.game_scores = indexed(rows["games"], "effort", "harness", "game")
         self.members = grouped((row for row in rows["members"] if row["key"]), "effort", "harness", "game")
         self.games = sorted({row["game"] for row in rows["games"]})

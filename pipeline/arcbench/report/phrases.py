@@ -1,11 +1,13 @@
 """Wording that several parts of the report share, so that a number never appears without its caveat."""
 
+from collections.abc import Iterator
+
 from arcbench.analysis.statistics import MIN_GAMES
 from arcbench.games.catalog import public_games
 from arcbench.report.data import Panel
 from arcbench.report.document import Span, Text, joined
 from arcbench.report.figures import Row
-from arcbench.words import count
+from arcbench.words import best_of, count
 
 OFFLINE = "offline player, not a language model"
 ORIGINS = {"imported": "imported: not played by arcbench", "external": "driven by an outside agent"}
@@ -15,7 +17,14 @@ AT_LEAST = "\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}"
 def interval(row: Row, column: str) -> Text:
     if row[f"{column}_low"]:
         return row.show(f"{column}_low"), " to ", row.show(f"{column}_high")
+    if row.values.get("best_of") or row.values.get("baseline_best_of"):
+        return "no interval for a best of several runs"
     return "too few games for an interval" if int(row["games"]) < MIN_GAMES else "no interval: all games alike"
+
+
+def chosen(row: Row, column: str = "best_of") -> Text:
+    """Follows a score that was imported as the best of several runs."""
+    return (" ", Span("warn", best_of(int(row[column])))) if row[column] else ""
 
 
 def estimate(row: Row, column: str) -> Text:
@@ -73,7 +82,17 @@ def scope(panel: Panel) -> str:
 
 def warnings(panel: Panel) -> list[str]:
     """What must be said on every table and chart of the panel."""
-    return [OFFLINE] * panel.offline + [text for origin, text in ORIGINS.items() if origin in panel.origins]
+    origins = [text for origin, text in ORIGINS.items() if origin in panel.origins]
+    return [OFFLINE] * panel.offline + origins + list(import_warnings(panel))
+
+
+def import_warnings(panel: Panel) -> Iterator[str]:
+    for (effort, harness), score in panel.scores.items():
+        if score["best_of"]:
+            name = f"{harness} at {effort} effort" if len(panel.efforts) > 1 else harness
+            yield f"{name} is a {best_of(int(score['best_of']))}, not a single run"
+    if codes := {code for score in panel.scores.values() for code in score["caveats"].split()} - {"best-of"}:
+        yield f"caveats: {', '.join(sorted(codes))}"
 
 
 def caption(panel: Panel, text: Text) -> Text:

@@ -61,7 +61,7 @@ def fold(panel: Panel, cell: tuple[str, str], listed: bool) -> Fold:
     rows = []
     for game in panel.games if listed else ():
         for member, episode in zip(panel.members[*cell, game], panel.episodes(*cell, game), strict=True):
-            rows.append(line(episode))
+            rows.append(line(episode, episode["source"]))
             if member["fallback_key"]:
                 rows.append(line(panel.tables.by_key[(member["fallback_key"],)], "second run of a best of two"))
     header = ["game", "key", "outcome", "repeat", "levels", "actions", "RHAE", "output tokens", phrases.dollars(panel)]

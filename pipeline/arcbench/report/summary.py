@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from arcbench.report import phrases
+from arcbench.report import imports, phrases
 from arcbench.report.data import Panel, Tables
 from arcbench.report.document import Bar, Block, Group, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import Row
 from arcbench.report.phrases import interval
-from arcbench.words import count
+from arcbench.words import best_of, count
 
 RATIOS = ("output_token_ratio", "usd_ratio")
 
@@ -61,7 +61,9 @@ def card(panel: Panel) -> Section:
         finding.append(Paragraph((Link("#method", "Treatment"), " ", phrases.treatment(comparison)), "note"))
     table = score_table(panel)
     halves = Group("pair" if len(table.header) <= 5 else "stack", [Group("", finding), Group("", [table])])
-    return Section(f"summary~{panel.id}", panel.title, [Paragraph(facts(panel), "facts"), halves], "card")
+    return Section(
+        f"summary~{panel.id}", panel.title, [Paragraph(facts(panel), "facts"), halves, *imports.origins(panel)], "card"
+    )
 
 
 def facts(panel: Panel) -> Text:
@@ -80,7 +82,16 @@ def sentence(panel: Panel, comparison: Row | None) -> Text:
         name = Span("strong", score["harness"])
         if not score["rhae"]:
             return lead, name, " has no score: it has ", phrases.coverage(score), "."
-        return lead, name, " scores ", Span("strong", score.show("rhae")), " RHAE ", bracketed(score, "rhae"), "."
+        how = f"as a {best_of(int(score['best_of']))}, not in a single run" if score["best_of"] else ""
+        return (
+            lead,
+            name,
+            " scores ",
+            Span("strong", score.show("rhae")),
+            " RHAE ",
+            how or bracketed(score, "rhae"),
+            ".",
+        )
     baseline = Span("strong", panel.baseline)
     if not comparison["difference"]:
         return lead, name, " and ", baseline, " cannot be compared until both have played every game."
@@ -92,7 +103,8 @@ def sentence(panel: Panel, comparison: Row | None) -> Text:
         if not comparison[each]
     ]
     return (
-        (lead, name, " scores ", comparison.show("rhae"), " against ", comparison.show("baseline_rhae")),
+        (lead, name, " scores ", comparison.show("rhae"), phrases.chosen(comparison)),
+        (" against ", comparison.show("baseline_rhae"), phrases.chosen(comparison, "baseline_best_of")),
         (" for ", baseline, ", a change of ", comparison.show("difference"), " RHAE points "),
         bracketed(comparison, "difference"),
         (", with ", joined(costs, " and ")) if costs else "",
@@ -146,6 +158,8 @@ def score_cell(panel: Panel, score: Row) -> Text:
     if value is None:
         return "incomplete", Span("aside", phrases.coverage(score))
     ends = Span("aside", interval(score, "rhae")) if score["rhae_low"] else ""
+    if score["best_of"]:
+        ends = Span("aside", best_of(int(score["best_of"])))
     return Link(href, Span("strong", score.show("rhae"))), ends, Bar(value, panel.series(score["harness"]))
 
 

@@ -29,6 +29,7 @@ LOOSE_ALIASES = {
     "actions_per_level": ("level_actions",),
     "levels_completed": ("levels_solved", "levels_cleared"),
 }
+RAISED_DIGIT = re.compile("[\u00b2\u00b3\u00b9\u2070-\u2089]")
 WOULD_DO = (
     "A table needs the columns game, level and actions; or game, level and level_score; or game and game_score; or "
     "game, actions_per_level and levels_completed. If it has them under other names, say so, as in --column game=NAME."
@@ -36,7 +37,8 @@ WOULD_DO = (
 
 
 def clean(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).strip(" \t\n\ufeff\u200b")
+    """A footnote's raised digit is set apart first, or it would join the number before it."""
+    return unicodedata.normalize("NFKC", RAISED_DIGIT.sub(r"^\g<0>", cell)).strip(" \t\n\ufeff\u200b")
 
 
 def plain(heading: str) -> str:
