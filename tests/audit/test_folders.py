@@ -8,7 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from kit import table, write_params
+from arcbench.audit.exporting import export
+from arcbench.episodes.header import Header
+from arcbench.episodes.log import write_log
+from arcbench.events import End, Step
+from arcbench.games.catalog import find_games
+from arcbench.games.engine import EngineGame
+from kit import study, table, write_params
 
 
 def save(name, *values):
@@ -99,6 +105,7 @@ def test_logs_of_two_harnesses_never_share_a_score(project, audit):
 
 STRAYS = {
     "costs.json": [{"ls20": 2.5}],
+    "loss.json": [{"loss": float("nan")}],
     "seeds.json": [[1, 2]],
     "none.json": [[]],
     "name.json": ["text"],
@@ -117,7 +124,7 @@ def test_strays_are_skipped_and_named_but_a_damaged_file_is_not(audit):
         save(f"results/{name}", *values)
     pq.write_table(pa.table({"a": [1]}), "results/other.parquet")
     Path("results/README.md").write_text("Only prose.")
-    assert "holds no table of results" in audit("results", code=2).only("unreadable")["text"]
+    assert "No play is in the 11 other files" in audit("results", code=2).only("unreadable")["text"]
     save("results/card.json", card(ls20=22))
     verdict = audit("results")
     assert verdict["rhae"] == pytest.approx(100 / 28)
@@ -136,3 +143,20 @@ def test_a_summary_beside_its_plays_is_not_another_play(audit):
         verdict = audit(".")
         assert (verdict["rhae"], len(verdict.found("unmatched"))) == (pytest.approx(100 / 28), unmatched)
         assert "README.md" in verdict.only("skipped")["text"]
+
+
+def test_a_low_score_is_never_skipped_from_among_others(audit):
+    save("results/ls20.json", {"game_id": "ls20", "score": 40.5})
+    save("results/ft09.json", {"game_id": "ft09", "score": 0.5})
+    assert "--column game_score=score" in audit("results", code=2).only("unreadable")["text"]
+    assert audit("results", "--column", "game_score=score")["rhae"] == 20.5
+
+
+def test_an_exported_episode_with_no_action_still_counts_as_zero(audit, tmp_path):
+    project = write_params(tmp_path, studies={"s": study(games=["lamp"])})
+    [episode] = project.studies["s"]
+    opening = Step.of(0, 1, None, EngineGame(find_games()["lamp"]).reset())
+    (tmp_path / episode.path).parent.mkdir(parents=True)
+    write_log(tmp_path / episode.path, Header.new(episode.spec), [opening, End(outcome="no_action")])
+    export(tmp_path / episode.path, episode.name, tmp_path / "out")
+    assert [audit(path)["rhae"] for path in ("out", episode.path)] == [0, 0]

@@ -41,7 +41,7 @@ def test_a_best_of_two_is_marked_wherever_it_shows(imported, arcbench, audit):
         line for line in Path("reports/report.md").read_text().splitlines() if "against" in line or "| kept" in line
     ]
     assert all("best of two" in line for line in lines[:2]) and len(lines) >= 2
-    charts = list(Path("reports/charts").iterdir())
+    charts = list(Path("reports/charts").glob("imported~*"))
     assert charts and all("not a single run" in path.read_text() for path in charts)
     page = Path("reports/report.html").read_text()
     assert "=kept.csv" in page and "&lt;i&gt;b" in page and "<i>b" not in page

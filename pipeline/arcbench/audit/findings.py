@@ -34,6 +34,10 @@ class NoResults(Unreadable):
         self.problem, self.advice = problem, advice
 
 
+class DoubtfulResults(NoResults):
+    """It has a game and a `score`, and cannot be read as RHAE. That matters only beside other tables of scores."""
+
+
 class NotChosen(NoResults):
     """--where leaves nothing of the file."""
 

@@ -4,48 +4,71 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from arcbench.audit import formats
-from arcbench.audit.findings import Audit, NoResults, NotChosen, Unreadable, some
+from arcbench.audit.findings import Audit, DoubtfulResults, NoResults, NotChosen, Unreadable, some
 from arcbench.audit.formats import steps
 from arcbench.audit.formats.choices import Choices
 from arcbench.audit.formats.text import GZIP, suffix_of
 from arcbench.audit.runs import Evidence
+from arcbench.words import count
 
 SEARCHED = (*formats.CSV, *formats.MARKDOWN, *formats.JSON, *formats.LOGS)
 MOST_REASONS = 3
 
 
 def read_all(paths: Sequence[Path], choices: Choices, audit: Audit) -> list[Evidence]:
-    named = {path.resolve() for path in paths}
-    sources, pages, passed_over = list[Evidence](), list[Evidence](), list[NoResults]()
-    for path in find(paths):
-        is_named = path.resolve() in named
-        is_page = not is_named and suffix_of(path) in formats.MARKDOWN
-        try:
-            (pages if is_page else sources).append(formats.read(path, choices))
-        except NotChosen as error:
-            passed_over.append(error)
-        except Unreadable as error:
-            if is_named or not (is_page or isinstance(error, NoResults)):
-                raise
-            passed_over.append(error if isinstance(error, NoResults) else NoResults(str(error)))
-            if not (is_page and passed_over[-1].advice):  # most pages are only prose
-                audit.add("caveat", "skipped", f"skipped, since {passed_over[-1].problem}")
+    named, found = {path.resolve() for path in paths}, find(paths)
+    page_paths = [path for path in found if suffix_of(path) in formats.MARKDOWN and path.resolve() not in named]
+    sources, file_errors = read_files([path for path in found if path not in page_paths], named, choices)
+    pages, page_errors = read_pages(page_paths, choices)
+    if not sources and not pages:
+        raise nothing_read(file_errors + page_errors)
     # A page restates results or compares them with other people's, so it counts only where it is all there is.
     if not sources and len(pages) > 1:
         raise Unreadable(f"Several pages have a table of results: {some(each.where for each in pages)}. Name one.")
     for page in pages if sources else ():
         audit.add("caveat", "skipped", f"skipped the table in {page.where}; name that file to check it")
-    if not sources and not pages:
-        raise nothing_read(passed_over)
+    pages_with_results = [error for error in page_errors if not error.advice]  # most pages are only prose
+    for error in file_errors + pages_with_results:
+        if not isinstance(error, NotChosen):
+            audit.add("caveat", "skipped", f"skipped, since {error.problem}")
     return sources or pages
 
 
+def read_files(paths: list[Path], named: set[Path], choices: Choices) -> tuple[list[Evidence], list[NoResults]]:
+    """A file that the user named must hold results."""
+    sources, errors = [], []
+    for path in paths:
+        try:
+            sources.append(formats.read(path, choices))
+        except NoResults as error:
+            if path.resolve() in named and not isinstance(error, NotChosen):
+                raise
+            errors.append(error)
+    # Skipping one of many tables of scores would skew their mean: it is the low scores that look like fractions.
+    doubtful = [error for error in errors if isinstance(error, DoubtfulResults)]
+    if doubtful and any(run.is_bare_score for source in sources for run in source.runs):
+        raise doubtful[0]
+    return sources, errors
+
+
+def read_pages(paths: list[Path], choices: Choices) -> tuple[list[Evidence], list[NoResults]]:
+    """Markdown is written for people, so no fault in a page that was not named stops an audit."""
+    pages, errors = [], []
+    for path in paths:
+        try:
+            pages.append(formats.read(path, choices))
+        except Unreadable as error:
+            errors.append(error if isinstance(error, NoResults) else NoResults(str(error)))
+    return pages, errors
+
+
 def nothing_read(errors: list[NoResults]) -> Unreadable:
-    errors = sorted(errors, key=lambda error: not isinstance(error, NotChosen))
-    reasons = [error.problem for error in errors[:MOST_REASONS]]
-    if len(errors) > MOST_REASONS:
-        reasons.append(f"Nor do the {len(errors) - MOST_REASONS:,} other files give a play.")
-    advice = [error.advice for error in errors[:MOST_REASONS] if error.advice]
+    """The files that came nearest are named first."""
+    nearest = sorted(errors, key=lambda error: (not isinstance(error, NotChosen), bool(error.advice)))[:MOST_REASONS]
+    reasons = [error.problem for error in nearest]
+    if len(errors) > len(nearest):
+        reasons.append(f"No play is in the {count(len(errors) - len(nearest), 'other file')} either.")
+    advice = [error.advice for error in nearest if error.advice]
     return Unreadable(" ".join(reasons + advice[:1]))
 
 

@@ -1,5 +1,6 @@
 """Read one of other people's files. Nothing in it is executed, and each kind has a size limit."""
 
+import re
 from itertools import chain
 from pathlib import Path
 
@@ -7,10 +8,15 @@ from arcbench.audit.findings import NoResults, NotChosen, Unreadable, some
 from arcbench.audit.formats import documents, grids, recordings, steps, tables
 from arcbench.audit.formats.choices import Choices
 from arcbench.audit.formats.columns import column_of
-from arcbench.audit.formats.text import items_of, members_of, opens_with, suffix_of, text_of, values
+from arcbench.audit.formats.text import NotJson, items_of, members_of, opens_with, suffix_of, text_of, values
 from arcbench.audit.runs import Evidence
 
 CSV, MARKDOWN, JSON, LOGS = (".csv", ".tsv"), (".md", ".markdown"), (".json", ".jsonl", ".ndjson"), (".parquet",)
+OTHER_JSON = (
+    "It is not a scorecard (with `environments`), an action list (`game_id`, `actions`) or a recording (lines with "
+    "`data`) either."
+)
+SIGN_OF_RESULTS = re.compile(r'"(?:environments|data|game|game.?id|runs)"', re.IGNORECASE)
 KNOWN = "a scorecard, run folder, recording, action list, table (CSV, Markdown or JSON) or arcbench log"
 
 
@@ -41,15 +47,25 @@ def read(path: Path, choices: Choices) -> Evidence:
 
 
 def _read_json(path: Path, choices: Choices) -> Evidence:
-    """By the shape of its first value, not by a key alone: a summary may have a count of `actions`."""
+    try:
+        return _read_by_shape(path, choices)
+    except NotJson as error:
+        if suffix_of(path) == ".json" and not choices.columns and not SIGN_OF_RESULTS.search(text_of(path)):
+            raise NoResults(str(error)) from None
+        raise
+
+
+def _read_by_shape(path: Path, choices: Choices) -> Evidence:
+    """A key alone does not tell the kind: a summary may have a count of `actions`."""
     rest = values(path)
     if (first := next(rest, None)) is None:
         raise NoResults(f"{path} is empty.")
     members, entries = members_of(*first), chain([first], rest)
+    actions_are_counts = choices.columns.get("actions_per_level") == "actions"
     if opens_with(members.get("environments"), b"["):
         if any("runs" in members_of(*item) for item in items_of(first[0], members["environments"])):
             return _if_chosen(documents.read_scorecards(path, entries), choices)
-    elif opens_with(members.get("actions"), b"[") and "game_id" in members and not choices.columns:
+    elif opens_with(members.get("actions"), b"[") and "game_id" in members and not actions_are_counts:
         return _if_chosen(documents.read_action_lists(path, entries), choices)
     elif opens_with(members.get("data"), b"{"):
         return _if_chosen(recordings.read(path, entries), choices)
@@ -57,9 +73,9 @@ def _read_json(path: Path, choices: Choices) -> Evidence:
     try:
         return tables.read(str(path), "JSON table", found, choices)
     except NoResults as error:
-        others = "It is not a scorecard (with `environments`), an action list (`game_id`, `actions`) or a recording "
-        others += "(lines with `data`) either. "
-        raise NoResults(error.problem, error.advice and others + error.advice) from None
+        if not error.advice:
+            raise
+        raise NoResults(error.problem, f"{OTHER_JSON} {error.advice}") from None
 
 
 def _if_chosen(evidence: Evidence, choices: Choices) -> Evidence:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from shlex import quote
 
-from arcbench.audit.findings import Finding, NoResults, NotChosen, Unreadable, some
+from arcbench import words
+from arcbench.audit.findings import DoubtfulResults, Finding, NoResults, NotChosen, Unreadable, some
 from arcbench.audit.formats import columns as names
 from arcbench.audit.formats.choices import Choices
 from arcbench.audit.formats.grids import Grid
@@ -23,16 +24,20 @@ class NeedsChoice(Unreadable):
     """Never a reason to skip the file: it does hold results, and an option says how to read them."""
 
 
+class RepeatedRow(Unreadable):
+    """Two rows are for one game and level."""
+
+
 def read(where: str, kind: str, grids: Iterable[Grid], choices: Choices) -> Evidence:
     grid = choose_grid(where, list(grids), choices)
     columns = names.columns_of(grid.headings, choices.columns)
     try:
         return evidence_of(Evidence(where, kind), grid, columns, choices)
     except Unreadable as error:
-        # A log of steps has a game and a `score` too, so only a plainer table is sure to be one of results.
-        if type(error) is Unreadable and loose_score(grid, columns, choices.columns):
-            raise NoResults(str(error)) from None
-        raise
+        if isinstance(error, NoResults | NeedsChoice) or not loose_score(grid, columns, choices.columns):
+            raise
+        # A log of steps has a game and a `score` too, on row after row.
+        raise (NoResults if isinstance(error, RepeatedRow) else DoubtfulResults)(str(error)) from None
 
 
 def choose_grid(where: str, grids: list[Grid], choices: Choices) -> Grid:
@@ -145,7 +150,8 @@ def note_setups(evidence: Evidence, grid: Grid, columns: list[str], rows: list[R
         run.setup, run.best_of = {name: " + ".join(values) for name, values in found.items()}, best_of
     if best_of > 1:
         how = "come from different runs" if len(setups) > 1 else "are those that were kept from one run"
-        text = f"the games {how} ({some(setups)}), as in a best of {best_of}; the plays that were not kept are not here"
+        text = f"the games {how} ({some(setups)}), as in a {words.best_of(best_of)}; "
+        text += "the plays that were not kept are not here"
         evidence.findings.append(Finding("caveat", "best-of", text, evidence.where))
 
 
@@ -186,7 +192,7 @@ def by_level(run: Run, rows: list[Row]) -> list[Row]:
             raise row.error("level", "but levels count from 1")
         if level in levels:
             same = "game and level" if "level" in row.cells else "game"
-            raise Unreadable(
+            raise RepeatedRow(
                 f"{row.where} repeats {levels[level].where.rpartition(', ')[2]}: the same {same}. To give several "
                 "plays, number them in a column `run`, or name the column that does, as in --column run=seed."
             )

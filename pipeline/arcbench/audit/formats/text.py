@@ -25,6 +25,10 @@ Percent = Annotated[float, msgspec.Meta(ge=0, le=1_000)]
 Value = tuple[str, str | msgspec.Raw]  # where it is, and its JSON
 
 
+class NotJson(Unreadable):
+    """As with a NaN or a comment in it."""
+
+
 def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == GZIP
 
@@ -79,7 +83,9 @@ def decode[T](where: str, text: str | msgspec.Raw, shape: type[T]) -> T:
     except msgspec.ValidationError as error:
         raise Unreadable(f"{where}: {error}.") from None
     except msgspec.DecodeError as error:
-        raise Unreadable(f"{where} is {'cut off' if 'truncated' in str(error) else 'not JSON'} ({error}).") from None
+        if "truncated" in str(error):
+            raise Unreadable(f"{where} is cut off ({error}).") from None
+        raise NotJson(f"{where} is not JSON ({error}).") from None
 
 
 def document[T](path: Path, shape: type[T]) -> T:
