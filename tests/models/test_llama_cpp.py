@@ -1,17 +1,20 @@
-"""Real turns against a real open model. docs/local-models.md says how to get the program and the model."""
+"""Real turns against real open models. docs/local-models.md says how to get the program and the models."""
 
 import os
+import re
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import httpx2
 import pytest
+from ruamel.yaml import YAML
 from tenacity import retry, stop_after_delay, wait_fixed
 
 from arcbench.errors import ArcbenchError
 from arcbench.events import End, Reply, Step
-from kit import APIS, events, play, replay, run, study, table, write_params
+from kit import APIS, events, new_project, play, replay, run, study, table, write_params
 from models.bench import CHAT, MESSAGES, RESPONSES
 
 pytestmark = pytest.mark.slow
@@ -29,13 +32,23 @@ TEMPLATE = """
 {%- if add_generation_prompt -%}{{- '<|im_start|>assistant\n<think>\n' -}}{%- endif -%}
 """  # noqa: E501
 SMALL = {"observation": "hex", "frames": 1, "game_budget": 2}
+PAGE = Path(__file__).parents[2] / "docs" / "local-models.md"
+NEEDS = {
+    "LLAMA_SERVER": "llama.cpp's server",
+    "LLAMA_MODEL": "SmolLM2's GGUF file",
+    "LLAMA_VISION_MODEL": "SmolVLM's GGUF file",
+    "LLAMA_MMPROJ": "the GGUF file of SmolVLM's projector",
+}
+PICTURE_TOKENS = 128  # the least that SmolVLM makes of a picture: an overview and one tile
+
+
+def needed(variable):
+    return os.environ.get(variable) or pytest.skip(f"set {variable} to {NEEDS[variable]}")
 
 
 @contextmanager
-def llama_server(*options):
-    program, model = os.environ.get("LLAMA_SERVER"), os.environ.get("LLAMA_MODEL")
-    if not (program and model):
-        pytest.skip("set LLAMA_SERVER to llama.cpp's server and LLAMA_MODEL to a GGUF file")
+def llama_server(*options, weights="LLAMA_MODEL"):
+    program, model = needed("LLAMA_SERVER"), needed(weights)
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
@@ -119,3 +132,26 @@ def test_reasoning_that_the_server_does_not_parse_is_caught(tmp_path):
 def test_a_template_that_hides_earlier_reasoning_is_caught(tmp_path):
     with thinking(tmp_path, "loop.last") as url, pytest.raises(ArcbenchError, match="did not grow"):
         episode(tmp_path, local(url, CHAT), "preserved")
+
+
+def test_the_picture_study_of_the_docs_plays_ls20_to_a_confirmed_audit(real_games, tmp_path):
+    params = YAML(typ="safe").load(re.search(r"```yaml\n(.*?)```", PAGE.read_text(), re.DOTALL)[1])
+    del params["studies"]["text"]
+    (tmp_path / params["games"]["dir"]).symlink_to(real_games)
+    with llama_server("--mmproj", needed("LLAMA_MMPROJ"), "--grammar", ACTS, weights="LLAMA_VISION_MODEL") as url:
+        params["models"]["smolvlm"]["base_url"] = f"{url}/v1"
+        new_project(tmp_path, **params)
+        run(tmp_path, "snakemake", "--cores", 2)
+
+    rows = [
+        (row["harness"], row["game"], row["actions"], row["unmetered_calls"]) for row in table(tmp_path, "episodes")
+    ]
+    assert sorted(rows) == [("flat", "ls20", "3", "0"), ("scene", "ls20", "3", "0")]
+    logs = list((tmp_path / "results" / "episodes").rglob("*.parquet"))
+    assert len(logs) == 2
+    for log in logs:
+        first, second, third = (reply.usage[0].input_tokens for reply in events(log, Reply))
+        assert min(second - first, third - second) > PICTURE_TOKENS  # a turn's words alone take fewer
+    assert (tmp_path / "reports" / "report.html").exists()
+    audit = run(tmp_path, "arcbench", "audit").stdout  # only "confirmed" exits with 0
+    assert "2 of 2 logs replayed on the game, 6 actions" in audit
