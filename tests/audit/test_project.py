@@ -189,6 +189,8 @@ def test_results_that_are_not_here_or_out_of_date(project, audit):
 def test_a_later_revision_of_the_harness_still_checks_frames_and_tables(project, audit, monkeypatch):
     monkeypatch.setattr(TextControls, "revision", TextControls.revision + 1)
     rewrite(project / "results/tables/manifest.json", r'"code_hash": "\w+"', '"code_hash": "older"')
+    assert audit()["checks"]["requests"].startswith("4 of 4")  # so long as it would play these logs the same
+    monkeypatch.setattr(TextControls, "opening", lambda self: ["Something else"])
     verdict = audit()
     assert "4 not (another revision of the harness)" in verdict["checks"]["requests"]
     assert verdict["checks"]["frames"].startswith("4 of 4")

@@ -33,7 +33,7 @@ def check(tmp_path, api, preset, actions, seed):
     assert table(tmp_path / "clean", "costs")[0]["usd_is_lower_bound"] == "false"
 
     assert int(shaken["calls"]) == server.calls > int(clean["calls"])
-    silent = ("server_error", "disconnect", "stream_overloaded", "cut", "closed", "stall")
+    silent = ("server_error", "disconnect", "stream_overloaded", "cut", "closed", "stall", "empty")
     silent += ("failed",) if api == "anthropic-messages" else ()
     unmetered = [each for each in server.requests if each.fault in silent]
     assert int(shaken["unmetered_calls"]) == len(unmetered) > 0

@@ -28,7 +28,11 @@ class Dear(StandIn):
         exchange, reply = super().exchange(*request)
         for event in reply.ending:
             if event.get("response", {}).get("usage"):
-                event["response"]["usage"]["output_tokens"] = self.output_tokens
+                usage = event["response"]["usage"]
+                usage |= {
+                    "output_tokens": self.output_tokens,
+                    "total_tokens": usage["input_tokens"] + self.output_tokens,
+                }
         return exchange, reply
 
     output_tokens = 1_000

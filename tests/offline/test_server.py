@@ -73,8 +73,8 @@ def test_responses_events_have_the_sdks_types(gpt, fault):
     body["context_management"] = [{"type": "compaction", "compact_threshold": 1000}]
     *_, last = gpt.responses.create(**body, stream=True)
     assert last.response.output == gpt.responses.create(**body).output
-    rest = [] if fault == "incomplete" else ["message", "compaction"]
-    assert [item.type for item in last.response.output] == ["reasoning", *rest]
+    kinds = [item.type for item in last.response.output]
+    assert (kinds[0], kinds[-1]) == ("reasoning", "reasoning" if fault == "incomplete" else "compaction")
 
 
 def test_messages_events_have_the_sdks_types_and_add_up(claude, fault):

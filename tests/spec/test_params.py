@@ -7,6 +7,7 @@ from arcbench.episodes.header import Header
 from arcbench.errors import ArcbenchError
 from arcbench.project import Project
 from arcbench.scaffold import studies
+from kit import write_params
 
 GOOD = """\
 models:
@@ -184,3 +185,38 @@ def test_each_shipped_study_is_valid(tmp_path, public_game_stubs, study, caplog)
     assert not caplog.text
     if study == "two-settings":
         assert len(planned) == 5 * 2 * 25
+
+
+def with_instructions(folder, **harness):
+    return write_params(folder, harnesses={"h": {"preset": "official"} | harness}).plan.harnesses["h"].spec
+
+
+@pytest.mark.parametrize("name", ["prompt.md", "prompts/terse.txt", "./prompt", "my prompt"])
+def test_a_files_name_is_not_sent_as_the_system_prompt(name, tmp_path):
+    (tmp_path / "my prompt").write_text("Win.")
+    with pytest.raises(ArcbenchError, match=f"line \\d+.*`instructions_file: {name}`"):
+        with_instructions(tmp_path, instructions=name)
+    assert with_instructions(tmp_path, instructions="Win.").instructions == "Win."
+
+
+@pytest.mark.parametrize("saved", [b"Win.\nFast \xe2\x86\x92", b"\xef\xbb\xbfWin.\r\nFast \xe2\x86\x92\r\n"])
+def test_instructions_from_a_file_are_the_same_harness_however_it_was_saved(saved, tmp_path):
+    (tmp_path / "prompt.md").write_bytes(saved)
+    from_file = with_instructions(tmp_path, instructions_file="prompt.md")
+    assert from_file == with_instructions(tmp_path, instructions="Win.\nFast →")
+
+
+@pytest.mark.parametrize(
+    ("harness", "saved", "said"),
+    [
+        ({"instructions_file": "other.md"}, b"Win.", "there is no file other.md"),
+        ({"instructions_file": "../prompt.md"}, b"Win.", "outside the project"),
+        ({"instructions_file": "prompt.md", "instructions": "Win."}, b"Win.", "not both"),
+        ({"instructions_file": "prompt.md"}, b" \n", "is empty"),
+        ({"instructions_file": "prompt.md"}, "Win.".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_an_instructions_file_that_cannot_be_used_is_named(harness, saved, said, tmp_path):
+    (tmp_path / "prompt.md").write_bytes(saved)
+    with pytest.raises(ArcbenchError, match=f"instructions_file: .*{said}"):
+        with_instructions(tmp_path, **harness)

@@ -169,12 +169,12 @@ def tour():
 
 # If one of these changes, episodes would play differently: raise CommitControls.revision as well.
 GOLDEN = {
-    "schema": "e07e9433c675b99a",
-    "schema-no-backtest": "96e0e70e8b58b902",
-    "schema-no-planner": "c17380a864756c7a",
-    "schema-prose": "510fdd25399d3ea0",
-    "schema-no-abort": "e9dd8027a40d3bf3",
-    "hybrid": "e93fd2c7ce4bd073",
+    "schema": "3857c03539f2c73e",
+    "schema-no-backtest": "787a19367269913f",
+    "schema-no-planner": "233d2ec09281f87b",
+    "schema-prose": "49ae71d8588d5099",
+    "schema-no-abort": "7871af6594d387a2",
+    "hybrid": "1e83bd6cecc7b149",
 }
 
 

@@ -45,6 +45,10 @@ def compute(project: Project, has_log: Callable[[Episode], bool]) -> Database:
     statistics.register(database)
     database.execute(sql("scores"))
     database.execute(sql("comparisons"))
+    models = project.plan.models.items()
+    accepted = [(label, served) for label, model in models for served in model.params.accept.served_models]
+    create(database, "accepted", "model TEXT, id TEXT", accepted)
+    database.execute(sql("served"))
     add_imports(database, selection.listings)
     return database
 

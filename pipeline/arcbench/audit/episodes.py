@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arcbench import files
+from arcbench.audit.bills import check_events
 from arcbench.audit.findings import Finding
 from arcbench.episodes.caller import Caller
 from arcbench.episodes.external import UNKNOWN_ACTION
@@ -21,9 +22,11 @@ from arcbench.games.engine import EngineGame
 from arcbench.games.game import Action, Game, Observation
 from arcbench.harnesses.harness import describe
 from arcbench.harnesses.settings import Settings
+from arcbench.outside.session import describe_for_agent, replay
 from arcbench.spec.episode import EpisodeSpec
 
 NO_GAME = "no trusted copy of its game"
+OTHER_REVISION = "another revision of the harness"
 
 
 class Job(NamedTuple):
@@ -71,18 +74,27 @@ def check_log(job: Job) -> Checked:
     if len(keys := {job.path.stem, header.key, spec.key}) > 1:
         text = f"its name, its header and its settings give different keys ({', '.join(sorted(keys))})"
         checked.findings.append(Finding("contradicted", "key", text, job.where))
+    checked.findings += check_events(header, events, job.where)
 
     info = job.games.get(spec.game.source_sha256)
     checked.no_frames = "" if info else NO_GAME
     if any(step.action_id == UNKNOWN_ACTION for step in steps):
         info, checked.no_frames = None, "imported from counts, with no actions"
     checked.no_requests = why_no_requests(spec)
-    game = EngineGame(info) if info else LoggedGame(steps)
+
+    def new_game() -> Game:
+        return EngineGame(info) if info else LoggedGame(steps)
+
     try:
+        if checked.no_requests == OTHER_REVISION:
+            with suppress(Diverged):  # most revisions leave most episodes as they were
+                replay_harness(spec, new_game(), events)
+                checked.no_requests = ""
+                return checked
         if checked.no_requests:
-            replay_steps(spec, game, steps)
+            replay_steps(spec, new_game(), steps)
         else:
-            replay_harness(spec, game, events)
+            replay_harness(spec, new_game(), events)
     except Diverged as error:
         checked.findings.append(Finding("contradicted", "replay", error.problem, job.where, error.turn))
     except Exception as error:  # from a game's own code, or from a harness given a log that it never wrote
@@ -94,21 +106,18 @@ def check_log(job: Job) -> Checked:
 def why_no_requests(spec: EpisodeSpec) -> str:
     if spec.origin == "imported":
         return "imported"
-    with suppress(ValueError):
-        if (
-            describe(spec.harness.preset, Settings.model_validate(spec.harness.settings)).revision
-            == spec.harness.revision
-        ):
-            return ""
-    return "another revision of the harness"
+    try:
+        settings = Settings.model_validate(spec.harness.settings)
+    except ValueError:
+        return "settings that this release does not have"
+    describer = describe_for_agent if spec.origin == "external" else describe
+    return "" if describer(spec.harness.preset, settings).revision == spec.harness.revision else OTHER_REVISION
 
 
 def replay_harness(spec: EpisodeSpec, game: Game, events: list[Event]) -> None:
     """The tape cannot go live, so no model is called, and what model-written code gave is read back, not run."""
     tape = Tape(events)
     if spec.origin == "external":
-        from arcbench.outside.session import replay
-
         replay(spec, game, tape)
     else:
         run_episode(spec, game, Caller(tape), tape)

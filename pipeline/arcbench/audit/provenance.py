@@ -69,7 +69,7 @@ def check_ledger(project: Recorded, logs: Sequence[tuple[Episode, Checked]], aud
             listed = entry.calls, entry.input_tokens, entry.output_tokens
             if checked.header and listed != (logged := (tally.calls, tally.input_tokens, tally.output_tokens)):
                 text = f"its calls, input and output tokens are {logged}, but the ledger has {listed}"
-                audit.add("contradicted", "ledger", text, episode.path)
+                audit.add("caveat" if tally.miscounted else "contradicted", "ledger", text, episode.path)
         elif entries:
             audit.add("contradicted", "ledger", "it is not the log that the ledger lists for its key", episode.path)
         elif is_bought(episode):

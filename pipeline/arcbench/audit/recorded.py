@@ -26,12 +26,17 @@ class RecordedGame(msgspec.Struct):
     baseline_source: str
 
 
+class RecordedHarness(msgspec.Struct):
+    settings: dict[str, Any]
+
+
 class Manifest(msgspec.Struct):
     arcbench: str
     code_hash: str
     genai_prices: str
     params: dict[str, Any]
     games: dict[str, RecordedGame]
+    harnesses: dict[str, RecordedHarness] = {}
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
@@ -63,8 +68,14 @@ class Recorded(Project):
     def params_changed(self) -> bool:
         """Where the games lie and how much may be spent change no result."""
         now, then = self.params.model_dump(mode="json", exclude_defaults=True), self.manifest
-        return then is not None and any(
-            now.get(name) != then.params.get(name) for name in {*now, *then.params} - {"games", "limits"}
+        if then is None:
+            return False
+        if any(now.get(name) != then.params.get(name) for name in {*now, *then.params} - {"games", "limits"}):
+            return True
+        return any(  # an `instructions_file` is part of it
+            harness.settings.get("instructions") != self.plan.harnesses[label].settings.instructions
+            for label, harness in then.harnesses.items()
+            if label in self.params.harnesses
         )
 
     @cached_property

@@ -12,6 +12,7 @@ from arcbench.analysis.database import Database, records
 from arcbench.analysis.output import save
 from arcbench.analysis.tables import compute
 from arcbench.audit import published
+from arcbench.audit.bills import check_totals
 from arcbench.audit.findings import Audit, Level, some
 from arcbench.audit.formats.text import document
 from arcbench.audit.recorded import Recorded, read_csv
@@ -25,6 +26,7 @@ def check_tables(project: Recorded, audit: Audit) -> None:
     database = compute(project, lambda episode: (project.root / episode.path).exists())
     audit.scores = records(database, "SELECT study, model, effort, harness, games, rhae, offline FROM scores")
     disclose_imports(database, audit)
+    audit.findings += check_totals(database)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         save(database, folder)

@@ -84,6 +84,7 @@ def logs_of(prefix: str) -> list[Path]:
 
 def load(path: Path) -> tuple[Story, Card]:
     from arcbench.episodes import journal, log
+    from arcbench.episodes.outages import ended_by_outage
 
     with path.open("rb") as file:
         reader = journal if file.read(10) == b'{"format":' else log
@@ -94,7 +95,10 @@ def load(path: Path) -> tuple[Story, Card]:
     # The user's own names for the model and the harness are in the path alone.
     in_project = (folders[:1], folders[-1:]) == (("episodes",), (spec.game.id,))
     model, effort, harness = folders[1:4] if in_project else (spec.model.model, spec.effort, spec.harness.preset)
-    return story, Card(story.header.key, model, effort, harness, spec.game.id, spec.repeat, score(story))
+    if outage := reader is log and ended_by_outage(path):
+        click.echo(f"{path} has no score: {outage}.", err=True)
+    rhae = None if outage else score(story)
+    return story, Card(story.header.key, model, effort, harness, spec.game.id, spec.repeat, rhae)
 
 
 def score(story: Story) -> float | None:

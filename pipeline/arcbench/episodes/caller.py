@@ -210,7 +210,7 @@ class Caller:
     def _judged(self, conversation: Conversation, reply: Reply) -> Reply:
         try:
             reply = self.judge.passed(conversation, reply)
-        except (OSError, ArcbenchError) as error:  # from looking at other episodes; the next run looks again
+        except ArcbenchError as error:  # from looking at other episodes; the next run looks again
             raise unusable("rejected", f"the reply could not be checked ({error})", reply) from None
         if reply.treatment == "unverified" and self.line.needs_probe and self.probes.proves(conversation):
             return reply.__replace__(treatment="kept")

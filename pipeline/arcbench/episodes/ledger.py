@@ -82,7 +82,9 @@ class Ledger:
         self.finished: dict[str, dict[str, Finished]] = {}  # by key, then by the log's hash, oldest first
         for entry in finished:
             if entry.sha256 not in self.continued:
-                self.finished.setdefault(entry.key, {}).setdefault(entry.sha256, entry)
+                logs = self.finished.setdefault(entry.key, {})
+                if entry.sha256 not in logs or not logs[entry.sha256].listed_at:  # the second is a recount
+                    logs[entry.sha256] = entry
         self.released = {entry.sha256 for entry in self.entries if isinstance(entry, Released)}
         self.checks = sorted((each for each in self.entries if isinstance(each, Checked)), key=attrgetter("listed_at"))
         self.usd = sum(entry.usd for logs in self.finished.values() for entry in logs.values())

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from arcbench.episodes.header import Header
 from arcbench.episodes.tape import difference
 from arcbench.errors import ArcbenchError
-from arcbench.events import End, Event, Step, pack_frames
+from arcbench.events import End, Event, Step, Usage, pack_frames
 
 Row = dict[str, Any]
 
@@ -111,6 +111,12 @@ def read_outcome(path: Path) -> str | None:
     with _opened(path) as file:
         outcomes = file.read_row_group(file.num_row_groups - 1, ["outcome"], use_threads=False)["outcome"]
         return outcomes[-1].as_py() if len(outcomes) else None
+
+
+def read_usage(path: Path) -> list[Usage]:
+    with _opened(path) as file:
+        passes = file.read(["usage"], use_threads=False)["usage"].combine_chunks().flatten()
+        return msgspec.convert(passes.to_pylist(), list[Usage])
 
 
 def holds(path: Path, events: Iterable[Event]) -> bool:

@@ -120,10 +120,13 @@ class Results:
         return [*stored.values(), *self._of_game(episode.name.game).get(episode.key, ())]
 
     def _unlisted(self, episode: Episode) -> Logs:
-        listed, stored = self.ledger.finished.get(episode.key, {}), self.stored.get(episode.key, {})
-        new = {sha256: path for sha256, path in stored.items() if sha256 not in listed}
+        """Also a log that the first release listed with too few tokens."""
+        listed = self.ledger.finished.get(episode.key, {})
         return {
-            sha256: path for sha256, path in new.items() if is_bought(episode) and sha256 not in self.ledger.continued
+            sha256: path
+            for sha256, path in self.stored.get(episode.key, {}).items()
+            if is_bought(episode) and sha256 not in self.ledger.continued
+            if sha256 not in listed or (not listed[sha256].listed_at and is_miscounted(path))
         }
 
     def _looks_settled(self, episode: Episode, target: Path) -> bool:
@@ -190,6 +193,14 @@ class Results:
         for path in sorted(self.project.results.glob(f"episodes/*/*/*/{game}/*.parquet")):
             found.setdefault(path.name.partition(".")[0], []).append(path)
         return found
+
+
+def is_miscounted(log_file: Path) -> bool:
+    from arcbench.episodes import log
+
+    with suppress(log.DamagedLog):  # it is named when it is needed
+        return any(usage.whole() is not usage for usage in log.read_usage(log_file))
+    return False
 
 
 def is_bought(episode: Episode | Header) -> bool:

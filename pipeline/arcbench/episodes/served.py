@@ -20,11 +20,11 @@ class OtherArms:
         """What is wrong with this episode being served by that model. If nothing is, the others are now held to it."""
         if served == self._claimed:
             return None
-        with self.project.store.lock("served"):
+        with suppress(OSError), self.project.store.lock("served"):  # a full disk must not cost the reply in hand
             if problem := self._conflict(served):
                 return problem
             files.write(self.project.store.served_model(self.episode.key), served)
-        self._claimed = served
+            self._claimed = served
         return None
 
     def _conflict(self, served: str) -> str | None:

@@ -10,6 +10,7 @@ from arcbench.report.figures import Row
 from arcbench.words import best_of, count
 
 OFFLINE = "offline player, not a language model"
+OTHER_MODEL = "other model"  # the treatment of a comparison whose sides were not served by one
 ORIGINS = {"imported": "imported: not played by arcbench", "external": "driven by an outside agent"}
 AT_LEAST = "\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}"
 
@@ -28,7 +29,11 @@ def chosen(row: Row, column: str = "best_of") -> Text:
 
 
 def estimate(row: Row, column: str) -> Text:
-    return (Span("strong", row.show(column)), Span("aside", interval(row, column))) if row[column] else "incomplete"
+    return (Span("strong", row.show(column)), Span("aside", interval(row, column))) if row[column] else why_blank(row)
+
+
+def why_blank(row: Row) -> str:
+    return "not compared" if row.values.get("treatment") == OTHER_MODEL else "incomplete"
 
 
 def coverage(score: Row) -> Text:
@@ -54,7 +59,7 @@ def ratio(panel: Panel, comparison: Row, column: str) -> Text:
 
 def why_no_ratio(panel: Panel, comparison: Row, column: str) -> str:
     if not comparison["difference"]:
-        return "incomplete"
+        return why_blank(comparison)
     if column == "rhae_ratio":
         return "too few games" if int(comparison["games"]) < MIN_GAMES else "baseline is zero"
     total = "usd" if column == "usd_ratio" else "output_tokens"

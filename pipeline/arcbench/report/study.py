@@ -57,9 +57,9 @@ def comparisons(panel: Panel) -> Iterator[Block | None]:
     ]
     title = caption(panel, "Paired by game, with 95% intervals")
     yield Table(title, [*header, phrases.dollars(panel), "treatment"], rows, "llr")
-    if any(row["treatment"] != "verified" for row in compared):
+    if any(row["treatment"] == "unverified" for row in compared):
         yield Paragraph(
-            "Unverified: on at least one side, the logs do not show whether earlier reasoning reached the model.",
+            "Unverified: on at least one side, the model wrote no reasoning, or nothing shows that it got it back.",
             "note",
         )
     yield axes(panel, {row["harness"]: row["differs"] for row in compared})

@@ -70,6 +70,9 @@ def facts(panel: Panel) -> Text:
     model = panel.model_params.get("model", panel.model)
     repeats = panel.params.get("repeats", 1)
     parts: list[Text] = [Span("code", model), phrases.scope(panel), count(repeats, "repeat") if repeats > 1 else ""]
+    served = sorted({name for score in panel.scores.values() for name in score["served_model"].split()})
+    if served not in ([], [model]) and panel.params:
+        parts.insert(1, ("served by ", joined((Span("code", name) for name in served), ", ")))
     parts += [f"baselines: {source}" for source in panel.baseline_sources]
     return joined([*parts, Link(f"#study~{panel.id}", "details")], " · ")
 
@@ -93,6 +96,8 @@ def sentence(panel: Panel, comparison: Row | None) -> Text:
             ".",
         )
     baseline = Span("strong", panel.baseline)
+    if comparison["treatment"] == phrases.OTHER_MODEL:
+        return lead, name, " and ", baseline, " cannot be compared: they were not served by the same model."
     if not comparison["difference"]:
         return lead, name, " and ", baseline, " cannot be compared until both have played every game."
     nouns = dict(zip(RATIOS, ("output tokens", phrases.dollars(panel)), strict=True))

@@ -1,5 +1,11 @@
 -- Each episode scored alone. `listed` has every episode that a study names; `key` is NULL where it has no log.
 
+-- A server's own words, which a spreadsheet must not take for a formula.
+CREATE MACRO in_a_cell(names) AS nullif(
+    regexp_replace(regexp_replace(array_to_string(list_sort(list_distinct(names)), ' '), '\p{C}', ' ', 'g'), '^(\s*[-=+@\x{ff0d}\x{ff1d}\x{ff0b}\x{ff20}])', '''\1'),
+    ''
+);
+
 CREATE TABLE played AS
 SELECT DISTINCT model, effort, harness, game, repeat, key, baselines, origin, offline
 FROM listed
@@ -14,6 +20,8 @@ SELECT
     sum(calls)::BIGINT AS calls,
     sum(calls - metered_calls)::BIGINT AS unmetered_calls,
     sum(compactions)::BIGINT AS compactions,
+    list_sort(list_distinct(flatten(list(served_models)))) AS served_models,
+    CASE WHEN sum(unstated_calls) = 0 THEN sum(stated_usd ORDER BY stated_usd) END AS stated_usd,
     CASE
         WHEN sum(unverified) > 0 THEN 'unverified'
         WHEN sum(kept) > 0 THEN 'kept'
@@ -83,7 +91,7 @@ scored AS (
 SELECT
     model, effort, harness, game, repeat, key, outcome, levels_completed, actions, rhae, calls, unmetered_calls,
     input_tokens, cached_tokens, cache_write_tokens, output_tokens, reasoning_tokens, usd,
-    compactions, treatment, origin, offline, rhae_at_official_budget
+    compactions, treatment, origin, offline, rhae_at_official_budget, in_a_cell(served_models) AS served_model, stated_usd
 FROM played
 JOIN scored USING (model, effort, harness, game, repeat, key)
 JOIN totals USING (key)

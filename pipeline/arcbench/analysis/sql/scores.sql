@@ -78,13 +78,15 @@ counts AS (
         min(origin) AS origin,
         bool_or(offline) AS offline,
         max(fallback) AS best_of_two_with,
-        CASE WHEN max(fallback) IS NOT NULL THEN count(fallback_key) END AS best_of_two_reruns
+        CASE WHEN max(fallback) IS NOT NULL THEN count(fallback_key) END AS best_of_two_reruns,
+        in_a_cell(flatten(list(served_models))) AS served_model
     FROM entries
+    LEFT JOIN (SELECT key, served_models FROM totals) USING (key)
     GROUP BY ALL
 )
 SELECT
     study, model, effort, harness, rhae, ends[1] AS rhae_low, ends[2] AS rhae_high, rhae_at_official_budget,
-    games, games_played, counts.* EXCLUDE (study, model, effort, harness), best_of_two_rhae
+    games, games_played, counts.* EXCLUDE (study, model, effort, harness, served_model), best_of_two_rhae, served_model
 FROM means
 JOIN counts USING (study, model, effort, harness)
 ORDER BY ALL;

@@ -3,6 +3,7 @@
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
+from arcbench.audit.bills import check_events
 from arcbench.audit.findings import Finding, NoResults, Unreadable
 from arcbench.audit.formats.text import is_gzipped, too_large, unpacked
 from arcbench.audit.runs import Evidence, Move, Run, board_of, game_of
@@ -26,17 +27,20 @@ def read(path: Path) -> Evidence:
 
 def read_plain(path: Path, where: str) -> Evidence:
     try:
-        spec = read_header(path).spec
+        header = read_header(path)
     except DamagedLog as error:
         is_other_parquet = "not an arcbench log" in error.problem
         raise (NoResults if is_other_parquet else Unreadable)(f"{where}: {error.problem}.") from None
+    spec = header.spec
     game = game_of(f"{spec.game.id}-{spec.game.version}", where)
     run = Run(where, *game, model=spec.model.model, baselines=spec.game.baselines, offline=spec.offline, finished=True)
     settings = digest_of(spec.harness.settings)[:8]  # variants of one preset differ only in these
     run.setup = {"model": run.model, "effort": spec.effort, "harness": spec.harness.preset, "settings": settings}
     evidence = Evidence(where, "log", [run])
     try:
-        run.opening, *run.moves = (move_of(event) for event in read_events(path) if isinstance(event, Step))
+        events = list(read_events(path))
+        run.opening, *run.moves = (move_of(event) for event in events if isinstance(event, Step))
+        evidence.findings += check_events(header, events, where)
     except DamagedLog as error:
         evidence.findings.append(Finding("contradicted", "chain", error.problem, where, error.turn))
     except (ValueError, IndexError):

@@ -105,6 +105,7 @@ class Backend(msgspec.Struct):
         bill.reasoning = count_tokens(reasoning)
         said = answer.text + "".join(call.name + arguments(call.arguments) for call in answer.calls)
         if limit and bill.reasoning + count_tokens(said) > limit:
+            bill.output += max(0, limit - bill.reasoning)  # all that it wrote is billed
             exchange.fault = exchange.fault or "incomplete"
             bill.reasoning, said = min(bill.reasoning, limit), ""
             answer = Answer()
