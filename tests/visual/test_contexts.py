@@ -125,7 +125,7 @@ def greedy(prompt):
 
 
 @pytest.mark.parametrize(
-    ("changes", "shrinks_by"), [({}, "handoff"), ({"context": "compact", "checkpoint": "tool"}, "summary")]
+    ("changes", "shrinks_by"), [({}, "handoff"), ({"context": "compact", "checkpoint": "tool"}, "compaction")]
 )
 def test_the_context_shrinks_before_the_providers_picture_limit(changes, shrinks_by, tmp_path):
     with StandIn(Pure(greedy), record=True) as server:
