@@ -149,6 +149,7 @@ class Reply(Record, frozen=True):
     milliseconds: int = 0
     stop_details: str | None = None  # the server's own words for an unusual stop
     odd_counts: str | None = None  # why the server's counts are not in `usage`
+    estimated_tokens: int | None = None  # the output that those counts claimed, for the limits
     stated_usd: float | None = None  # the server's own bill
 
     @property

@@ -114,3 +114,14 @@ def test_the_former_cap_and_the_official_budget():
     assert (today.levels[0], former.levels[0]) == (115, 100)
     assert stopped.game == pytest.approx(100 / 6)
     assert sheet._replace(actions=(50, 50, 50)).first_over_budget is None
+
+
+def test_a_rank_is_no_comment(audit, tmp_path):
+    rows = ["Rank | Game | Score", "-|-|-", "#1 | ls20 | 80.5", "#2 | ft09 | 60.5", "- | vc33 | 0.0"]
+    (tmp_path / "t.md").write_text("".join(f"| {row} |\n" for row in rows))
+    assert audit("t.md")["rhae"] == pytest.approx(47)
+
+
+def test_scores_that_could_be_fractions_are_named(arcbench, tmp_path):
+    (table := tmp_path / "t.csv").write_text("game,rhae\nls20,0.805\nft09,0.605\n")
+    assert "game_fraction=rhae" in arcbench("audit", str(table)).stdout

@@ -137,3 +137,10 @@ def test_mistakes_are_named_before_any_call(tmp_path):
         assert "no effort 'minimal'" in arcbench(tmp_path, "check", "--effort", "minimal", code=1)
         write_params(tmp_path, studies={"s": study()})
         assert "nothing to check" in arcbench(tmp_path, "check") and server.calls == 0
+
+
+def test_a_model_with_no_output_limit_is_given_one_that_servers_take(tmp_path):
+    with Wire(says("ACTION1")) as server:
+        project(tmp_path, server, CHAT, ["official"])
+        arcbench(tmp_path, "check", "--usd", "0.03")
+    assert {request["max_tokens"] for request in server.requests} == {8_000}

@@ -145,3 +145,14 @@ def test_the_reply_that_stopped_a_tool_loop_at_its_first_compaction_is_used(tmp_
         finished = play(tmp_path, "h", "door")
     assert [reply.purpose for reply in events(finished, Reply)].count("play") == 6
     assert [each.failure for each in events(finished, Failure)] == ["chain_lost"] and events(finished, Mark)
+
+
+def test_an_episode_that_a_teammate_went_on_with_is_not_bought_again(tmp_path):
+    with Wire(says()) as server:
+        for name in ("theirs", "ours"):
+            restored("empty-replies", tmp_path / name, server)
+        play(tmp_path / "theirs", "h", "door")
+        shutil.copy(tmp_path / "theirs/results/ledger.jsonl", tmp_path / "ours/results")
+        with pytest.raises(ArcbenchError, match="dvc pull"):
+            play(tmp_path / "ours", "h", "door")
+    assert len(server.requests) == 3

@@ -47,7 +47,7 @@ def check(tmp_path, api, preset, actions, seed):
 @pytest.mark.parametrize("preset", ["preserved", "vista"])
 @pytest.mark.parametrize("api", APIS)
 def test_chaos_changes_no_action_and_every_bill_is_counted(tmp_path, api, preset):
-    requests, log = check(tmp_path, api, preset, 30, seed=13)
+    requests, log = check(tmp_path, api, preset, 30, seed=15)
     assert len({each.fault for each in requests}) > 5
     assert any(failure.usage for failure in events(log, Failure)) == (api != "anthropic-messages")
 

@@ -105,7 +105,7 @@ def test_an_empty_reply_to_a_tool_result_gets_a_nudge(api, preset, tmp_path):
 
 def test_a_model_that_stays_silent_though_nudged_has_ended_its_episode(tmp_path):
     bench = played(tmp_path, MESSAGES, "vista", faults=always("reasoning_only", 2))
-    assert (bench.calls, bench.events(End)) == (5, [End(outcome="no_action")])
+    assert (bench.calls, bench.events(End)) == (6, [End(outcome="no_action")])
 
 
 @pytest.mark.parametrize(
@@ -448,3 +448,64 @@ def test_the_pictures_of_a_journal_outlast_its_mending(tmp_path):
         with pytest.raises(ArcbenchError, match="Pay"):
             episode(tmp_path, server, "vista", accept={"finish_reasons": ["odd"]})
     assert path.read_text().count(picture) == 1 and journal.read_header(path).key == path.stem
+
+
+def test_a_server_that_does_not_stream_is_read_all_the_same(tmp_path):
+    def whole(request):
+        choice = {"message": {"content": "ACTION4"}, "finish_reason": "stop"}
+        return Raw(json.dumps(counted(request) | {"choices": [choice]}), content_type="application/json")
+
+    with Wire(whole) as server:
+        episode(tmp_path, server)
+    assert (row(tmp_path)["rhae"], len(server.requests)) == ("10.0", 4)
+
+
+def test_a_call_in_the_form_before_tool_calls_is_read(tmp_path):
+    def old(request):
+        return [chunk(function_call={"name": "play", "arguments": EAST}), chunk("function_call"), counted(request)]
+
+    with Wire(old) as server:
+        episode(tmp_path, server, "vista-3", {"reasoning": "discarded"})
+    assert row(tmp_path)["rhae"] == "10.0"
+
+
+def test_an_option_of_the_users_own_is_never_dropped(tmp_path):
+    refusal = error(400, "This model is thinking and that cannot be disabled.")
+    with Wire(refusal, says()) as server, pytest.raises(ArcbenchError, match="cannot be disabled"):
+        episode(tmp_path, server, options={"thinking": {"type": "disabled"}})
+    assert len(server.requests) == 1
+
+
+def test_text_that_was_billed_beside_the_reasoning_and_never_came_is_an_outage(tmp_path):
+    def lost(request):
+        usage = counted(request, 3_000, completion_tokens_details={"reasoning_tokens": 5})
+        return [chunk(reasoning_content="Hm."), chunk("stop"), usage]
+
+    with Wire(*[lost] * 5, says()) as server:
+        episode(tmp_path, server)
+    assert row(tmp_path)["rhae"] == "10.0"
+
+
+@pytest.mark.parametrize("output", [0, 3, 5_000])
+def test_one_blank_reply_after_a_result_costs_no_try(output, tmp_path):
+    east = calls(piece("play", EAST))
+    with Wire(east, says("", output=output), east) as server:
+        episode(tmp_path, server, "vista-3", {"reasoning": "discarded", "tries": 1})
+    assert row(tmp_path)["rhae"] == "10.0"
+
+
+def test_odd_counts_that_were_accepted_still_meet_the_limits(tmp_path):
+    with Wire(says(output=100_000, total_tokens=50)) as server, pytest.raises(ArcbenchError, match="usd_per_episode"):
+        episode(tmp_path, server, limit=3, accept={"odd_counts": True})
+    assert len(server.requests) == 2  # a dollar each, and the third could cost 1.28
+
+
+@pytest.mark.parametrize("window", [40_000, 40_960])
+def test_a_reply_that_meets_a_round_window_is_no_try(window, tmp_path):
+    def answer(request):
+        room = window - len(json.dumps(request)) // 2
+        return (says() if room > 20_000 else says("Let me", "length", output=room))(request)
+
+    with Wire(answer) as server:
+        episode(tmp_path, server)
+    assert row(tmp_path)["rhae"] == "10.0" and any(len(each["messages"]) > 4 for each in server.requests)

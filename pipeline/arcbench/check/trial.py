@@ -32,6 +32,7 @@ SHORT = {"frames": 1, "level_budget": None, "game_budget": 100}
 TURNS_BEFORE_SHRINKING = 2
 LEAST_THRESHOLD = 1_000  # tokens, at which OpenAI will compact
 LEAST_OUTPUT = 1_000  # tokens; a lower limit would only buy replies that are cut
+MODEST_OUTPUT = 8_000  # tokens, for a model with no limit set: a server refuses one above its own
 MOST_RETRIES = 2
 
 
@@ -72,10 +73,11 @@ class Trial:
 
     def reply(self, conversation: Conversation) -> Reply:
         """With the output limit that the money allows, where the model's own is dearer."""
+        lower = self.spec.model.output_limit(conversation) or MODEST_OUTPUT
         while not self._fits(conversation) and (limit := self.spec.model.longest_output(conversation)) > LEAST_OUTPUT:
             if conversation.max_output_tokens not in (None, limit):  # this request has a least limit of its own
                 break
-            conversation = replace(conversation, max_output_tokens=max(LEAST_OUTPUT, limit * 3 // 4))
+            conversation = replace(conversation, max_output_tokens=max(LEAST_OUTPUT, min(lower, limit * 3 // 4)))
         reply = self._caller.reply(conversation)
         if reply.stop == "cut" and conversation.purpose != "probe" and conversation.max_output_tokens:
             raise OutOfMoney(f"the money left allowed {conversation.max_output_tokens:,} output tokens, too few")

@@ -105,7 +105,9 @@ class Judge:
         if not self.accept.odd_counts:
             raise held(reply, problem, "only the server's counts are at fault", "odd_counts: true")
         treatment = "unverified" if reply.odd_counts is None else reply.treatment
-        return reply.__replace__(usage=None, context_tokens=0, odd_counts=problem, treatment=treatment)
+        claimed = sum(each.output_tokens for each in reply.usage or ()) or reply.estimated_tokens
+        reply = reply.__replace__(usage=None, context_tokens=0, estimated_tokens=claimed)
+        return reply.__replace__(odd_counts=problem, treatment=treatment)
 
     def _growth(self, conversation: Conversation, reply: Reply) -> tuple[Sequence[Turn], int]:
         """The turns and the tokens that a request adds to the last one; all of them, if it does not continue that."""
@@ -142,10 +144,11 @@ def explained_blank(conversation: Conversation, reply: Reply) -> Reply:
         raise unusable("transient", "the reply is empty, and the server counted no tokens", reply)
     last = reply.usage[-1]
     visible = last.output_tokens - last.reasoning_tokens
-    lost = reply.stop == "done" and visible > LOST_TOKENS and not reply.reasoning
+    all_may_be_reasoning = reply.reasoning and not last.reasoning_tokens  # some servers do not count it apart
+    lost = reply.stop == "done" and visible > LOST_TOKENS and not all_may_be_reasoning
     in_tool_loop = bool(conversation.tools) and conversation.purpose == "play" and reply.stop == "done"
     # Models do end their turn with nothing after a tool result, and would again if asked the same.
-    if (lost or not last.output_tokens) and not (in_tool_loop and conversation.ends_in_result):
+    if lost or not (last.output_tokens or (in_tool_loop and conversation.ends_in_result)):
         raise unusable("transient", f"the reply is empty, and the server counted {last.output_tokens:,} tokens", reply)
     return reply.__replace__(stop="empty") if in_tool_loop else reply
 

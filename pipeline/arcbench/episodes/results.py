@@ -48,8 +48,8 @@ class Results:
         return {sha256: path for sha256, path in stored.items() if self.outage_in(episode, path)}
 
     def refuse_to_pay_again(self, episodes: Iterable[Episode]) -> None:
-        """For episodes that have no score here. One that has a log all the same goes on from it."""
-        self.project.refuse_to_pay_again(episode for episode in episodes if not self._copies(episode))
+        """For episodes that have no score here. One that has every paid log all the same goes on from them."""
+        self.project.refuse_to_pay_again(episode for episode in episodes if not self._has_all_paid_logs(episode))
 
     def settle(self, episode: Episode, thorough: bool = False) -> bool:
         """Put the log that counts at its path, if there is one. Unless `thorough`, the right size is taken as whole."""
@@ -112,6 +112,10 @@ class Results:
                 continues=header.continues,
             )
             self.ledger.add(entry)
+
+    def _has_all_paid_logs(self, episode: Episode) -> bool:
+        here = {files.sha256(path) for path in self._copies(episode) if path.exists()}
+        return bool(here) and all(entry.sha256 in here for entry in self.ledger.owed(episode.key))
 
     def _copies(self, episode: Episode) -> list[Path]:
         stored = self.stored.get(episode.key, {})

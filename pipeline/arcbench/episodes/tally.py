@@ -108,7 +108,8 @@ class Tally:
 def output_in_hand(answer: Reply | Failure) -> int:
     if isinstance(answer, Failure):
         return answer.estimated_tokens or (output_in_hand(held) if (held := answer.held) else 0)
-    return tokens_written(" ".join([answer.reasoning, answer.text, *(call.arguments for call in answer.tool_calls)]))
+    written = " ".join([answer.reasoning, answer.text, *(call.arguments for call in answer.tool_calls)])
+    return max(tokens_written(written), answer.estimated_tokens or 0)
 
 
 def is_dearer(bill: float, other: float) -> bool:

@@ -103,7 +103,8 @@ class Harness(ExitStack):
 
     def ask(self, usable: Callable[[Reply], bool], purpose: Purpose = "play") -> Reply | None:
         """The first usable reply, now in the history. With none in the model's tries, the play is over."""
-        for tries_left in reversed(range(self.settings.tries)):
+        tries, was_nudged = self.settings.tries, False
+        while tries:
             reply = self.request(purpose)
             if reply.stop == "overflow":
                 raise Overflow
@@ -113,8 +114,10 @@ class Harness(ExitStack):
                 if reply.compactions:
                     self.record(Mark(name="compaction"))
                 return reply
-            if reply.stop == "empty" and tries_left:  # the same request would get the same nothing
+            tries -= was_nudged or reply.stop != "empty"  # ending a turn is no mistake until it was told to go on
+            if reply.stop == "empty" and tries:  # the same request would get the same nothing
                 self.say([self.controls.nudge])
+                was_nudged = True
         self.play.stop("no_action")
         return None
 

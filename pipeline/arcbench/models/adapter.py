@@ -14,7 +14,7 @@ from arcbench.models.transport import Stream, Transport
 from arcbench.models.usage import OddCounts
 from arcbench.spec.episode import ModelSpec
 
-WINDOW_STEP = 256  # tokens; llama.cpp rounds its window up to a multiple
+WINDOW_STEPS = (256, 1_000)  # tokens; llama.cpp rounds its window up to the first, and people choose either
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
@@ -64,7 +64,8 @@ class Adapter:
         except CallFailed as error:
             failure = error.failure
             for extra in self.extras if failure.usage == () and failure.failure != "transient" else ():
-                if re.search(extra.refusal, failure.text) and with_options(sent, extra.without) != sent:
+                is_ours = has_field(sent, extra.without) and not has_field(self.spec.options, extra.without)
+                if is_ours and re.search(extra.refusal, failure.text):
                     self._refused.append(extra)
                     options = str(extra.without).replace("'", "").replace("None", "null")
                     raise failed("transient", f"{failure.text} (going on as with `options: {options}`)", ()) from None
@@ -95,7 +96,8 @@ class Adapter:
         if reply.stop != "cut" or not reply.usage:
             return False
         inputs, outputs = reply.usage[-1].input_tokens, reply.usage[-1].output_tokens
-        return outputs < 0.9 * self.spec.longest_output(conversation) and (inputs + outputs) % WINDOW_STEP == 0
+        is_round = any((inputs + outputs) % step == 0 for step in WINDOW_STEPS)
+        return is_round and outputs < 0.9 * self.spec.longest_output(conversation)
 
 
 def why_unfinished(stream: Stream, unfinished: Unfinished) -> CallFailed:
@@ -104,13 +106,13 @@ def why_unfinished(stream: Stream, unfinished: Unfinished) -> CallFailed:
     return stream.broken or failed("transient", "the stream ended before the reply did", unfinished.usage)
 
 
-def metered(read: Any, *given: Any) -> tuple[tuple[Usage, ...] | None, str | None]:
-    """The billed passes or, in their place, what is odd about the server's counts."""
+def metered(read: Any, *given: Any) -> tuple[tuple[Usage, ...] | None, str | None, int | None]:
+    """The billed passes or, in their place, what is odd about the server's counts and the output that they claim."""
     try:
         passes = tuple(read(*given))
     except OddCounts as odd:
-        return None, str(odd)
-    return passes if passes and None not in passes else None, None
+        return None, str(odd), odd.output
+    return passes if passes and None not in passes else None, None, None
 
 
 def with_options(body: Json, options: Mapping[str, Any]) -> Json:
@@ -120,6 +122,12 @@ def with_options(body: Json, options: Mapping[str, Any]) -> Json:
         ours = merged.get(name)
         merged[name] = with_options(ours, value) if isinstance(ours, dict) and isinstance(value, dict) else value
     return {name: value for name, value in merged.items() if value is not None}
+
+
+def has_field(body: Any, named: Json) -> bool:
+    """`named` leads to one field, as `{"reasoning": {"summary": None}}` does."""
+    [(name, inner)] = named.items()
+    return isinstance(body, dict) and name in body and (inner is None or has_field(body[name], inner))
 
 
 def to_json(value: object) -> str:

@@ -50,7 +50,7 @@ class ChatModel(Adapter):
 
     def read(self, conversation: Conversation, events: Iterator[Json]) -> Reply:
         whole = assemble(events)
-        usage, odd_counts = metered(read_usage, whole)
+        usage, odd_counts, claimed_output = metered(read_usage, whole)
         stop = self.read_stop(conversation, whole, usage)
         reasoning = next(filter(None, map(whole.text, (*REASONING_FIELDS, THINKING))), "")
         calls = tool_calls(whole)
@@ -70,6 +70,7 @@ class ChatModel(Adapter):
             stop_details=None if stop in ("done", "cut", "refusal") else whole.finish_reason,
             usage=usage,
             odd_counts=odd_counts,
+            estimated_tokens=claimed_output,
             stated_usd=stated_dollars(whole.usage),
             context_tokens=usage[0].input_tokens if usage else 0,
             holds_reasoning=conversation.keep_reasoning and bool(fields or signed),
@@ -80,7 +81,7 @@ class ChatModel(Adapter):
         reason, upstream = whole.finish_reason.lower(), whole.upstream_reason.lower()
         if reason in OUTAGES or upstream in OUTAGES:
             raise Unfinished(f"the completion stopped with {upstream or reason}", usage)
-        if reason == "tool_calls" and not whole.calls:
+        if reason in ("tool_calls", "tool_use", "function_call") and not whole.calls:
             raise Unfinished("the completion stopped for tool calls that never came", usage)
         if not reason:  # Snowflake sends none
             if not (whole.closed and usage):

@@ -46,7 +46,7 @@ def assemble(chunks: Iterable[Json]) -> Completion:
         whole.usage = chunk.get("usage") or (chunk.get("x_groq") or {}).get("usage") or whole.usage
         whole.closed = bool(chunk.get("usage")) and chunk.get("choices") == []
         for choice in chunk.get("choices") or ():
-            add_delta(whole, choice.get("delta") or {})
+            add_delta(whole, choice.get("delta", choice.get("message")) or {})  # a server may not stream
             whole.finish_reason = choice.get("finish_reason") or whole.finish_reason
             whole.upstream_reason = choice.get("native_finish_reason") or whole.upstream_reason
     return whole
@@ -66,6 +66,8 @@ def add_delta(whole: Completion, delta: Json) -> None:
         add_detail(whole.details, detail)
     for piece in delta.get("tool_calls") or ():
         add_call(whole.calls, piece)
+    if delta.get("function_call") and not delta.get("tool_calls"):  # the form before `tool_calls`
+        add_call(whole.calls, {"function": delta["function_call"]})
 
 
 def add_detail(details: list[Json], piece: Json) -> None:

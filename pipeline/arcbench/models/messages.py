@@ -163,7 +163,7 @@ def present(fields: Json) -> Json:
 def read_reply(conversation: Conversation, message: Json, calls: list[ToolCall]) -> Reply:
     blocks = message["content"]
     native = replayable(blocks, conversation.keep_reasoning)
-    usage, odd_counts = metered(read_usage, message["usage"])
+    usage, odd_counts, claimed_output = metered(read_usage, message["usage"])
     reason, details = message["stop_reason"], message.get("stop_details")
     if reason in OUTAGES or (reason == "tool_use" and not calls):
         raise Unfinished(f"the message stopped with {reason}, and is not whole", usage)
@@ -179,6 +179,7 @@ def read_reply(conversation: Conversation, message: Json, calls: list[ToolCall])
         stop_details=None if stop in ("done", "cut") else to_json(details) if details and stop == "blocked" else reason,
         usage=usage,
         odd_counts=odd_counts,
+        estimated_tokens=claimed_output,
         stated_usd=stated_dollars(message["usage"]),
         context_tokens=next((each.input_tokens for each in reversed(usage or ()) if not each.compaction), 0),
         holds_reasoning=any(block["type"] in THINKING for block in native),

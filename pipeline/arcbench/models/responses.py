@@ -121,7 +121,7 @@ def read_reply(conversation: Conversation, response: Json, items: list[Json], li
         for part in item.get("summary") or item.get("content") or ()
     ]
     native = replayable(items, conversation.keep_reasoning)
-    usage, odd_counts = metered(read_usage, response)
+    usage, odd_counts, claimed_output = metered(read_usage, response)
     compactions = sum(item["type"] == "compaction" for item in items)  # its tokens count as output too
     reason = (response.get("incomplete_details") or {}).get("reason")
     stop: Stop = "done"
@@ -147,6 +147,7 @@ def read_reply(conversation: Conversation, response: Json, items: list[Json], li
         stop_details=reason if stop in ("blocked", "unknown") else None,
         usage=usage,
         odd_counts=odd_counts,
+        estimated_tokens=claimed_output,
         stated_usd=stated_dollars(response.get("usage") or {}),
         context_tokens=usage[0].input_tokens if usage and conversation.purpose != "compaction" else 0,
         holds_reasoning=any(item["type"] == "reasoning" for item in native),

@@ -7,7 +7,8 @@ import msgspec
 from arcbench.events import Usage
 from arcbench.models.conversation import Json
 
-Count = Annotated[int, msgspec.Meta(ge=0, le=500_000_000)] | None
+MOST_TOKENS = 500_000_000
+Count = Annotated[int, msgspec.Meta(ge=0, le=MOST_TOKENS)] | None
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e18)] | None
 TICKS_PER_DOLLAR = 1e10
 
@@ -30,14 +31,17 @@ class Bill(msgspec.Struct):
 
 
 class OddCounts(Exception):
-    pass
+    def __init__(self, problem: str, output: int | None = None) -> None:
+        super().__init__(problem)
+        self.output = output
 
 
 def read_counts(**given: object) -> Counts:
     try:
         return msgspec.convert(given, Counts, strict=False)
     except msgspec.ValidationError as error:
-        raise OddCounts(str(error)) from None
+        output = given.get("output")
+        raise OddCounts(str(error), output if type(output) is int and 0 < output <= MOST_TOKENS else None) from None
 
 
 def add_up(counts: Counts, tier: str, compaction: bool = False) -> Usage | None:
@@ -62,13 +66,13 @@ def _agreeing_with(total: int, usage: Usage) -> Usage:
     from_cache = usage.cached_tokens + usage.cache_write_tokens
     beside = total - inputs - outputs
     if beside < 0:
-        raise OddCounts(f"{inputs:,} tokens in and {outputs:,} out, but {total:,} in all")
+        raise OddCounts(f"{inputs:,} tokens in and {outputs:,} out, but {total:,} in all", max(outputs, reasoning))
     if beside == from_cache and beside != reasoning:
         inputs += beside
     else:  # xAI counts reasoning beside the output, and Gemini shows it in the total alone
         outputs, reasoning = outputs + beside, max(reasoning, beside)
     if from_cache > inputs:
-        raise OddCounts(f"{inputs:,} tokens in, of which {from_cache:,} were read from or written to the cache")
+        raise OddCounts(f"{inputs:,} tokens in, of which {from_cache:,} went from or to the cache", outputs)
     # OpenRouter counts reasoning with a tokenizer of its own, which can give a little more than the whole output.
     return usage.__replace__(input_tokens=inputs, output_tokens=outputs, reasoning_tokens=min(reasoning, outputs))
 

@@ -13,6 +13,7 @@ from arcbench.audit.runs import MAX_ACTIONS, MAX_LEVELS, Stated
 TRUTH = dict.fromkeys(["1", "1.0", "true", "t", "yes", "y", "\u2705", "\u2713", "\u2714"], True)
 TRUTH |= dict.fromkeys(["0", "0.0", "false", "f", "no", "n", "\u274c", "\u2717", "\u2718"], False)
 SUMMARY = re.compile(r"(?:grand )?(totals?|sum|mean|average|avg|overall|all|median)(?![\w-])", re.IGNORECASE)
+COMMENT = re.compile(r"#(?! ?[0-9]+\.?$)")  # and not a rank
 SPACED = re.compile(r"(?<=[0-9])[ '\u2019](?=[0-9]{3}(?![0-9]))")  # between thousands
 GROUPED = re.compile(r"[0-9]{1,3}[.,][0-9]{3}")
 NUMBER = re.compile(r"([0-9]{1,12}(?:[.,][0-9]{1,30})?(?:[eE][-+]?[0-9]{1,2})?) ?%?")
@@ -80,7 +81,7 @@ def rows_of(grid: Grid, columns: Sequence[str]) -> Iterator[Row]:
     for place, written in grid.rows:
         cells = list(map(clean, written))
         named = dict(zip(columns, cells + [""] * len(columns), strict=False))
-        if not any(cells) or named["game"].lower() == heading or cells[0].startswith("#"):
+        if not any(cells) or named["game"].lower() == heading or COMMENT.match(cells[0]):
             continue
         label = named["game"] or next(filter(None, cells))
         if SUMMARY.match(label):

@@ -79,6 +79,8 @@ def evidence_of(evidence: Evidence, grid: Grid, columns: list[str], choices: Cho
         evidence.runs.append(run_of(Run(name, game, version), its_rows))
     if heading := loose_score(grid, columns, choices.columns):
         refuse_unclear_scores(evidence, heading, rows)
+    elif "game_score" in columns and "game_score" not in choices.columns:
+        note_small_scores(evidence, grid.headings[columns.index("game_score")])
     if len(rows) == len(played) and "level" not in columns:
         evidence.total = total_of([row for row in every if row.summary], evidence.runs)
     note_setups(evidence, grid, columns, rows)
@@ -127,6 +129,17 @@ def refuse_unclear_scores(evidence: Evidence, heading: str, rows: list[Row]) -> 
             f"fraction of 1, or the levels cleared. For the first, give --column {quote(f'game_score={heading}')}; "
             f"for the second, --column {quote(f'game_fraction={heading}')}."
         )
+
+
+def note_small_scores(evidence: Evidence, heading: str) -> None:
+    """Weak players do score under 1 of 100, so this is no ground to refuse."""
+    best = max((run.score.value for run in evidence.runs if run.score and not run.is_counted), default=0)
+    if 0 < best <= 1 and "%" not in heading:
+        text = (
+            f"{heading!r} is never above {best:g}, and was read as out of 100. If it is a fraction of 1, give "
+            f"--column {quote(f'game_fraction={heading}')}."
+        )
+        evidence.findings.append(Finding("caveat", "small-scores", text, evidence.where))
 
 
 def total_of(summaries: list[Row], runs: list[Run]) -> Stated | None:
