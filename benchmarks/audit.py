@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from arcbench.games.catalog import public_games
+from arcbench.environments.arc.catalog import public_games
 from figures import Figure
 from kit import play, run, study, table, write_params
 from timing import fastest, real_games, timed

@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 
 import openai
 
-from arcbench.events import Request, Step
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.offline.brain import Call
+from arcbench.core.events import Request, Step
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, Replies, Wanderer
 from arcbench.offline.server import StandIn
 from figures import Figure

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Iterator
 
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import RESET, Action
-from arcbench.harnesses.settings import resolve
-from arcbench.harnesses.views import Numbers
-from arcbench.harnesses.visual.views import Flat
-from arcbench.offline.brain import Prompt, Turn
+from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.views import Numbers
+from arcbench.agents.composed.visual.views import Flat
+from arcbench.core.game import RESET, Action
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
 from arcbench.offline.player.explorer import Player
+from arcbench.offline.responder import Prompt, Turn
 from figures import Figure
 from timing import real_games
 

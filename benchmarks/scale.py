@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from arcbench import files
+from arcbench.config.scaffold import create_project
+from arcbench.core import files
 from arcbench.offline.scripted import Pure, Wanderer
 from arcbench.offline.server import StandIn
-from arcbench.scaffold import create_project
 from figures import Figure
 from kit import new_project, play, run, served, study, table, write_params
 from timing import fastest, timed

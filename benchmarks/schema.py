@@ -16,13 +16,13 @@ import numpy as np
 import psutil
 
 from arcbench import sandbox
-from arcbench.episodes.tape import Tape
-from arcbench.events import ToolCall
-from arcbench.games.game import SIDE, Action, Observation
-from arcbench.games.play import Play
-from arcbench.harnesses.harness import Harness, describe
-from arcbench.harnesses.settings import resolve
-from arcbench.spec.episode import EpisodeSpec, GameSpec, ModelSpec
+from arcbench.agents.composed.harness import Harness, describe
+from arcbench.agents.composed.settings import resolve
+from arcbench.core.events import ToolCall
+from arcbench.core.game import SIDE, Action, Observation
+from arcbench.core.spec import EpisodeSpec, GameSpec, ModelSpec
+from arcbench.runtime.play import Play
+from arcbench.runtime.tape import Tape
 from figures import Figure
 
 # A walker (2) crosses a field with walls (5) to a corner; after every third action the wind pushes it east.

@@ -11,7 +11,7 @@ from playwright.sync_api import sync_playwright
 
 from arcbench.offline.scripted import Wanderer
 from arcbench.offline.server import StandIn
-from arcbench.report.replay import link, write_replays
+from arcbench.viewer import link, write_replays
 from figures import Figure
 from kit import play, run, served, table, write_params
 from scale import MOVES, filled

@@ -14,18 +14,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from arcbench.episodes.log import read_events
-from arcbench.events import Mark, Reply, Step
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import Grid
-from arcbench.harnesses.settings import resolve
-from arcbench.harnesses.visual.views import Drawn, Flat, Scene
-from arcbench.offline.brain import Answer, Call, Prompt
+from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.visual.views import Drawn, Flat, Scene
+from arcbench.config.plan import Name
+from arcbench.core.events import Mark, Reply, Step
+from arcbench.core.game import Grid
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.offline.responder import Answer, Call, Prompt
 from arcbench.offline.scripted import Pure, fingerprint
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
-from arcbench.spec.plan import Name
+from arcbench.store.log import read_events
+from arcbench.store.project import Project
 from figures import Figure
 
 ACTIONS = 2000

@@ -8,19 +8,19 @@ import sys
 import time
 from pathlib import Path
 
-from arcbench.episodes import log
-from arcbench.episodes.caller import Caller, Line
-from arcbench.episodes.loop import run_episode
-from arcbench.episodes.runner import ensure
-from arcbench.episodes.tape import Tape
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.harnesses.harness import describe
-from arcbench.harnesses.settings import resolve
-from arcbench.project import Project
-from arcbench.scaffold import create_project
-from arcbench.spec.episode import EpisodeSpec, ModelSpec
-from arcbench.spec.plan import Name, game_spec
+from arcbench.agents.composed.harness import describe
+from arcbench.agents.composed.settings import resolve
+from arcbench.config.plan import Name, game_spec
+from arcbench.config.scaffold import create_project
+from arcbench.core.spec import EpisodeSpec, ModelSpec
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.runtime.caller import Caller, Service
+from arcbench.runtime.loop import run_episode
+from arcbench.runtime.runner import ensure
+from arcbench.runtime.tape import Tape
+from arcbench.store import log
+from arcbench.store.project import Project
 
 APIS = ("openai-responses", "anthropic-messages", "openai-chat")
 MODEL_IDS = dict(zip(APIS, ("gpt-5.6-sol", "claude-opus-5", "GLM-5.3-Flash"), strict=True))
@@ -75,7 +75,7 @@ def run_bare(model, preset="official", game="lamp", games_dir=None, **changes):
     """The events of the loop run on a `Model` object, with no HTTP and no files."""
     spec, recorded = bare_spec(preset, game, games_dir, **changes), []
     tape = Tape(append=recorded.append)
-    run_episode(spec, EngineGame(find_games(games_dir)[game]), Caller(tape, Line(lambda: model)), tape)
+    run_episode(spec, EngineGame(find_games(games_dir)[game]), Caller(tape, Service(lambda: model)), tape)
     return recorded
 
 

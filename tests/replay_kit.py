@@ -3,15 +3,15 @@
 import msgspec
 import numpy as np
 
-from arcbench.episodes.header import Header
-from arcbench.episodes.log import write_log
-from arcbench.episodes.tape import Tape
-from arcbench.events import End, Failure, File, Mark, Message, Reply, Request, Step, Tool, ToolCall, Usage
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import Action, Observation
-from arcbench.harnesses.settings import resolve
-from arcbench.outside.session import Session, describe_for_agent
+from arcbench.agents.composed.settings import resolve
+from arcbench.agents.mcp.agent import Session, describe_for_agent
+from arcbench.core.events import End, Failure, File, Mark, Message, Reply, Request, Step, ToolCall, ToolResult, Usage
+from arcbench.core.game import Action, Observation
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.runtime.tape import Tape
+from arcbench.store.header import Header
+from arcbench.store.log import write_log
 from kit import bare_spec
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>{{ 7*7 }}</b> &amp; [red]\x1b]0;title\x07\x1b[2J\x9b\r\u202e\nStep 9"
@@ -31,7 +31,7 @@ def call(text="", *tools, tokens=1000, **more):
 
 
 def result(name, text, **more):
-    return Tool(name=name, call_id="same-id", text=text, **more)
+    return ToolResult(name=name, call_id="same-id", text=text, **more)
 
 
 def eventful():

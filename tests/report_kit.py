@@ -7,10 +7,10 @@ import numpy as np
 from click.testing import CliRunner
 
 from arcbench.cli import main
-from arcbench.episodes.header import Header
-from arcbench.episodes.log import write_log
-from arcbench.events import End, Mark, Reply, Request, Step, Usage
-from arcbench.games.game import Action, Observation
+from arcbench.core.events import End, Mark, Reply, Request, Step, Usage
+from arcbench.core.game import Action, Observation
+from arcbench.store.header import Header
+from arcbench.store.log import write_log
 
 BOARD = np.zeros((1, 64, 64), np.int8)
 PAID = {"api": "openai-responses", "model": "gpt-5.6-sol"}

@@ -11,10 +11,10 @@ from typing import Any
 from arcbench.analysis import TABLES as TABLE_NAMES
 from arcbench.analysis.manifest import is_current
 from arcbench.analysis.selection import Selection, distinct
-from arcbench.episodes.results import Results
-from arcbench.errors import ArcbenchError, in_words
-from arcbench.project import Project
-from arcbench.spec.plan import Episode, Name
+from arcbench.config.plan import Name, Planned
+from arcbench.core.errors import ArcbenchError, in_words
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 
 TABLES = [
     *(f"results/tables/{name}.csv" for name in TABLE_NAMES),
@@ -70,7 +70,7 @@ class Workflow:
                 Path(path).unlink(missing_ok=True)
             shutil.rmtree(self.project.reports / "charts", ignore_errors=True)
 
-    def _missing(self, episodes: list[Episode]) -> list[str]:
+    def _missing(self, episodes: list[Planned]) -> list[str]:
         is_there = self.results.settle if self.acts else self.results.exists
         missing = [episode for episode in distinct(episodes) if not is_there(episode)]
         self.results.refuse_to_pay_again(missing)
@@ -90,7 +90,7 @@ class Workflow:
             self.results = Results(self.project)
             return self._missing(self.selection.fallbacks(self.selection.may_fall_back))
 
-    def episode(self, wildcards: Any) -> Episode:
+    def episode(self, wildcards: Any) -> Planned:
         name = Name(wildcards.model, wildcards.effort, wildcards.harness, wildcards.game)
         return self.episodes[name.path(wildcards.key)]
 

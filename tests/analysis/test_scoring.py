@@ -9,12 +9,12 @@ from arc_agi.models import EnvironmentInfo
 from arc_agi.scorecard import Card, EnvironmentScorecard
 from arcengine import GameState
 
+from arcbench.analysis.compute import compute
 from arcbench.analysis.database import connect, records
-from arcbench.analysis.tables import compute
-from arcbench.episodes.header import Header
-from arcbench.episodes.log import write_log
-from arcbench.events import End, Step
-from arcbench.games.game import Action, Observation
+from arcbench.core.events import End, Step
+from arcbench.core.game import Action, Observation
+from arcbench.store.header import Header
+from arcbench.store.log import write_log
 from kit import study, write_params
 
 BLANK = np.zeros((1, 64, 64), np.int8)

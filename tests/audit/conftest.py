@@ -7,8 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from arcbench.cli import main
-from arcbench.games.catalog import find_games
-from arcbench.games.solver import solve
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.solver import solve
 from kit import play, study, write_params
 
 

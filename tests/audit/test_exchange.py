@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from werkzeug.serving import make_server
 
-from arcbench.games.catalog import BUILTIN, public_games
+from arcbench.environments.arc.catalog import BUILTIN, public_games
 from kit import table, write_params
 
 SCORED = ("game", "levels_completed", "actions", "rhae")

@@ -8,12 +8,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from arcbench.audit.exporting import export
-from arcbench.episodes.header import Header
-from arcbench.episodes.log import write_log
-from arcbench.events import End, Step
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
+from arcbench.core.events import End, Step
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.exchange.exporting import export
+from arcbench.store.header import Header
+from arcbench.store.log import write_log
 from kit import study, table, write_params
 
 

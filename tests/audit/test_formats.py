@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from arcbench.audit.formats.text import MAX_DOCUMENT, MAX_LINES
+from arcbench.exchange.formats.text import MAX_DOCUMENT, MAX_LINES
 
 ROWS = [{"game_id": "sb26", "score": 30.25}, {"game_id": "tu93", "score": 4.75}]
 README = """# My agent

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from arcbench.games.catalog import public_games
+from arcbench.environments.arc.catalog import public_games
 from kit import table, write_params
 
 KEPT = "Kept model,Task,level,actions\na,ls20,1,22\n=<i>b</i>,ft09,1,60\na,vc33,1,14\n"

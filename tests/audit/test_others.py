@@ -6,10 +6,10 @@ from itertools import chain, pairwise
 
 import pytest
 
-from arcbench.audit.baselines import former_games
-from arcbench.games.catalog import BUILTIN, find_games, public_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import RESET, Action
+from arcbench.core.game import RESET, Action
+from arcbench.environments.arc.catalog import BUILTIN, find_games, public_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.exchange.baselines import former_games
 from kit import table, write_params
 
 LS20 = list(public_games()["ls20"].baselines)

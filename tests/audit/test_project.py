@@ -10,16 +10,16 @@ import pyarrow.parquet as pq
 import pytest
 from msgspec.structs import replace
 
-from arcbench import files
-from arcbench.episodes import log
-from arcbench.events import Message, Reply, Step, pack_frames
-from arcbench.games.catalog import BUILTIN
-from arcbench.harnesses.text import TextControls
+from arcbench.agents.composed.text import TextControls
+from arcbench.agents.mcp.hosting import Host, episode_for
+from arcbench.config.plan import Name
+from arcbench.core import files
+from arcbench.core.events import Message, Reply, Step, pack_frames
+from arcbench.environments.arc.catalog import BUILTIN
 from arcbench.offline.player.explorer import Player
 from arcbench.offline.server import StandIn
-from arcbench.outside.hosting import Host, episode_for
-from arcbench.project import Project
-from arcbench.spec.plan import Name
+from arcbench.store import log
+from arcbench.store.project import Project
 from kit import commit, events, new_project, play, run, served, study, write_params
 
 CELL = "m/low/preserved/door"

@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from arcbench.audit import published
-from arcbench.games.catalog import public_games
+from arcbench.environments.arc.catalog import public_games
+from arcbench.exchange import published
 
 
 @pytest.fixture(scope="module")

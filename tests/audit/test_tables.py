@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from arcbench.audit.formats.text import MAX_DOCUMENT
-from arcbench.audit.scoring import Sheet, score
+from arcbench.exchange.formats.text import MAX_DOCUMENT
+from arcbench.exchange.scoring import Sheet, score
 
 # ls20's first three baselines are 22, 123 and 73: twice as many actions score 25 each, 5.357 in all.
 CLEAN = "game,level,actions,completed\nls20,1,44,true\nls20,2,246,true\nls20,3,146,true\nls20,4,1234,false\n"

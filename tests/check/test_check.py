@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from arcbench.offline.brain import Call
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn, always
-from arcbench.project import Project
+from arcbench.store.project import Project
 from faults.rig import arcbench, wander
 from kit import APIS, served, study, write_params
 from models.wire import Wire, calls, chunk, piece, says

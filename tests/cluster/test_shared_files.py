@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from arcbench.errors import ArcbenchError
+from arcbench.core.errors import ArcbenchError
 from arcbench.offline.scripted import Wanderer
 from arcbench.offline.server import StandIn
 from kit import play, served, write_params

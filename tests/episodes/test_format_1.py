@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from arcbench.episodes import log
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure, Mark, Reply
-from arcbench.offline.brain import Call
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure, Mark, Reply
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.store import log
+from arcbench.store.project import Project
 from faults.rig import arcbench
 from kit import events, play, run, table
 from models.wire import Wire, calls, piece, says

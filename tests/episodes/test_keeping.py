@@ -7,16 +7,16 @@ from typing import get_args
 import pytest
 from click.testing import CliRunner
 
-from arcbench import files
+from arcbench.agents.composed.text import TextControls
 from arcbench.cli import main
-from arcbench.episodes import journal, log
-from arcbench.episodes.results import Results
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, Event, Reply, Step
-from arcbench.harnesses.text import TextControls
+from arcbench.core import files
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Event, Reply, Step
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.store import journal, log
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 from kit import events, play, served, study, table, write_params
 
 STORED = Path(__file__).parent / "format-1"

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import Request
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Request
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.store.project import Project
 from faults.rig import BRAIN, GAME, arcbench, configure
 from kit import commit, new_project, play, run, table
 

@@ -11,11 +11,11 @@ from functools import partial
 from click.testing import CliRunner
 
 from arcbench.cli import main
-from arcbench.episodes import journal
-from arcbench.events import End, File, Mark, Reply, Step
-from arcbench.offline.brain import Call
+from arcbench.core.events import End, File, Mark, Reply, Step
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, fingerprint
-from arcbench.project import Project
+from arcbench.store import journal
+from arcbench.store.project import Project
 from kit import environment, events, served, study, wait_for, write_params
 
 GAME = "door"
@@ -30,7 +30,7 @@ FORKS.set_forkserver_preload(
         "pytest",
         "genai_prices.data",
         *(f"arcbench.{name}" for name in ("cli.play", "episodes.log", "offline.server")),
-        *(f"arcbench.models.{name}" for name in ("responses", "messages", "chat")),
+        *(f"arcbench.providers.{name}" for name in ("responses", "messages", "chat")),
     ]
 )
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure
 from arcbench.offline.server import StandIn, chaos
 from faults.rig import BRAIN, GAME, arcbench, configure, story
 from kit import APIS, events, play, table

@@ -4,10 +4,10 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from arcbench.errors import ArcbenchError
+from arcbench.core.errors import ArcbenchError
 from arcbench.offline.server import StandIn
-from arcbench.prices import Price
-from arcbench.project import Project
+from arcbench.providers.prices import Price
+from arcbench.store.project import Project
 from faults.rig import BRAIN, GAME, arcbench, configure
 from kit import APIS, play, table
 

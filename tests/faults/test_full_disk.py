@@ -10,14 +10,14 @@ from functools import partial
 
 import pytest
 
-from arcbench.episodes import log
-from arcbench.episodes.journal import GROWTH, ROOM_FOR_REPLY
-from arcbench.errors import ArcbenchError
-from arcbench.events import Request
-from arcbench.offline.brain import Answer
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Request
+from arcbench.offline.responder import Answer
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.store import log
+from arcbench.store.journal import GROWTH, ROOM_FOR_REPLY
+from arcbench.store.project import Project
 from faults.rig import BRAIN, GAME, arcbench, configure, finish, journalled, start, wander
 from kit import events, play, run
 

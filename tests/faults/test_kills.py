@@ -13,12 +13,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from arcbench.episodes import runner
-from arcbench.errors import ArcbenchError
-from arcbench.events import Reply, Request
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Reply, Request
 from arcbench.offline.scripted import fingerprint
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.runtime import runner
+from arcbench.store.project import Project
 from faults.rig import (
     BRAIN,
     GAME,

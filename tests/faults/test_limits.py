@@ -9,14 +9,14 @@ import termios
 import pytest
 from msgspec import structs
 
-from arcbench.episodes.header import Header
-from arcbench.episodes.journal import Journal
-from arcbench.episodes.spending import read_accounts
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure, Reply
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure, Reply
+from arcbench.core.spec import ModelSpec
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
-from arcbench.spec.episode import ModelSpec
+from arcbench.runtime.spending import read_accounts
+from arcbench.store.header import Header
+from arcbench.store.journal import Journal
+from arcbench.store.project import Project
 from faults.rig import BRAIN, GAME, PLAY, Gate, arcbench, configure, finish, journalled, start
 from kit import environment, new_project, play, run, table
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from arcbench.offline.brain import Answer, Call
+from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
+from arcbench.store.project import Project
 from faults.rig import BRAIN, PLAY, arcbench, configure, journalled, wander
 from kit import APIS, events, new_project, run
 

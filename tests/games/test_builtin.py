@@ -5,11 +5,11 @@ from copy import deepcopy
 import pytest
 from arcengine import GameState
 
-from arcbench.errors import ArcbenchError
-from arcbench.games import solver
-from arcbench.games.catalog import BUILTIN, find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import RESET, Action
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.game import RESET, Action
+from arcbench.environments.arc import solver
+from arcbench.environments.arc.catalog import BUILTIN, find_games
+from arcbench.environments.arc.engine import EngineGame
 
 GAMES = find_games()
 every_game = pytest.mark.parametrize("info", GAMES.values(), ids=GAMES)

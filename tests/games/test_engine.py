@@ -9,12 +9,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.games import download
-from arcbench.games.catalog import BUILTIN, PublicGame, find_games, public_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import RESET, Action
-from arcbench.games.solver import solve
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.game import RESET, Action
+from arcbench.environments.arc import download
+from arcbench.environments.arc.catalog import BUILTIN, PublicGame, find_games, public_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.environments.arc.solver import solve
 from kit import run
 
 

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from arcbench.games.catalog import BUILTIN, find_games
-from arcbench.games.engine import EngineGame, levels_of, load_class
-from arcbench.games.failure import GameFailed
-from arcbench.games.game import Action
+from arcbench.core.game import Action
+from arcbench.environments.arc.catalog import BUILTIN, find_games
+from arcbench.environments.arc.engine import EngineGame, levels_of, load_class
+from arcbench.environments.arc.failure import GameFailed
 from kit import run, study, write_params
 
 SOURCE = """import os, sys

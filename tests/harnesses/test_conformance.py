@@ -7,11 +7,11 @@ import json
 import numpy as np
 import pytest
 
-from arcbench.analysis.tables import compute
-from arcbench.episodes import runner
-from arcbench.games.game import Action, Observation
+from arcbench.analysis.compute import compute
+from arcbench.core.game import Action, Observation
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
+from arcbench.runtime import runner
 from kit import APIS, play, served, study, write_params
 
 CASES = ("ft09", "ls20", "sb26", "su15", "tu93")

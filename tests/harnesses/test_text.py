@@ -4,13 +4,13 @@ import time
 
 import pytest
 
-from arcbench.events import End, Reply, Request, Step
-from arcbench.games.game import Action
-from arcbench.harnesses.parser import parse_action
-from arcbench.harnesses.settings import Settings
-from arcbench.harnesses.text import subsample
-from arcbench.harnesses.views import View
-from arcbench.models.conversation import digest_of
+from arcbench.agents.composed.settings import Settings
+from arcbench.agents.composed.text import subsample
+from arcbench.agents.composed.views import View
+from arcbench.core.conversation import digest_of
+from arcbench.core.events import End, Reply, Request, Step
+from arcbench.core.game import Action
+from arcbench.environments.arc.parser import parse_action
 from kit import bare_spec, run_bare
 
 CLICK_JSON = '{"actions":[{"action_type":"ACTION6","x":26,"y":36}]}'

@@ -1,13 +1,13 @@
 """Short episodes through a real SDK, against a stand-in server."""
 
-from arcbench.analysis.tables import compute
-from arcbench.episodes import journal
-from arcbench.events import Step
-from arcbench.offline.brain import Call
+from arcbench.analysis.compute import compute
+from arcbench.config.plan import Name
+from arcbench.core.events import Step
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Wanderer
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
-from arcbench.spec.plan import Name
+from arcbench.store import journal
+from arcbench.store.project import Project
 from kit import events, play, served, study, write_params
 
 RESPONSES, MESSAGES, CHAT = "openai-responses", "anthropic-messages", "openai-chat"

@@ -5,10 +5,10 @@ import io
 import pytest
 from PIL import Image
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure, Mark, Reply, Tool
-from arcbench.harnesses.settings import resolve
-from arcbench.offline.brain import Answer, Call
+from arcbench.agents.composed.settings import resolve
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure, Mark, Reply, ToolResult
+from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import always
 from kit import APIS, replay, write_params
@@ -214,7 +214,7 @@ def test_a_rolling_window_stops_paying_for_cache_writes_once_it_rolls(model, wri
 def test_pictures_and_several_tool_calls_in_one_reply(api, tmp_path):
     calls = [Call("write_guide", {"content": 'Keys "move" → ✓'}), Call("no_such_tool", {}), PLAYS[0]]
     bench = played(tmp_path, api, "vista", Replies(Answer("Three calls.", "Hm.", calls)), settings={"game_budget": 2})
-    assert [(tool.name, tool.is_error) for tool in bench.events(Tool)][:3] == [
+    assert [(tool.name, tool.is_error) for tool in bench.events(ToolResult)][:3] == [
         (call.name, call.name == "no_such_tool") for call in calls
     ]
     prompt = bench.requests[-1].prompt

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import pytest
 
-from arcbench.episodes.tally import Tally
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, Failure, Reply, Request
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Failure, Reply, Request
 from arcbench.offline.scripted import Pure
-from arcbench.project import Project
+from arcbench.store.project import Project
+from arcbench.store.tally import Tally
 from kit import APIS
 from models.bench import PLAYS, Bench
 

@@ -7,14 +7,14 @@ import time
 
 import pytest
 
-from arcbench.episodes import journal
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, Failure, Mark, Message, Reply, Step, Tool, Usage
-from arcbench.models import chat
-from arcbench.offline.brain import Answer, Call
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Failure, Mark, Message, Reply, Step, ToolResult, Usage
+from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn, always
-from arcbench.project import Project
+from arcbench.providers.apis import openai_chat as chat
+from arcbench.store import journal
+from arcbench.store.project import Project
 from faults.rig import Gate, arcbench, finish, journalled, start
 from kit import APIS, events, play, replay, served, study, table, write_params
 from models.bench import CHAT, MESSAGES, PLAYS, RESPONSES, Bench, played
@@ -144,7 +144,7 @@ def test_a_block_by_the_services_policy_pauses_and_is_logged(api, details, tmp_p
 )
 def test_tool_calls_are_told_apart_however_they_are_streamed(pieces, tmp_path):
     with Wire(calls(*pieces)) as server:
-        results = events(episode(tmp_path, server, "vista", {"game_budget": 1}), Tool)
+        results = events(episode(tmp_path, server, "vista", {"game_budget": 1}), ToolResult)
     assert [(each.name, each.is_error) for each in results] == [("read_guide", False), ("play", False)]
     assert results[0].call_id != results[1].call_id
 

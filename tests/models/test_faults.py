@@ -3,13 +3,13 @@
 import anthropic._base_client
 import pytest
 
-from arcbench.episodes import caller
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, Failure, Reply, Step
-from arcbench.games.game import Action
-from arcbench.offline.brain import Answer
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Failure, Reply, Step
+from arcbench.core.game import Action
+from arcbench.offline.responder import Answer
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import TRANSIENT, StandIn, always
+from arcbench.runtime import caller
 from kit import APIS, replay
 from models.bench import CHAT, MESSAGES, PLAYS, RESPONSES, Bench, played, thoughts
 

@@ -12,8 +12,8 @@ import pytest
 from ruamel.yaml import YAML
 from tenacity import retry, stop_after_delay, wait_fixed
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, Reply, Step
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Reply, Step
 from kit import APIS, events, new_project, play, replay, run, study, table, write_params
 from models.bench import CHAT, MESSAGES, RESPONSES
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from arcbench.events import Reply, Tool
-from arcbench.models.connect import connect
-from arcbench.models.connection import Connection
-from arcbench.models.conversation import Conversation, Input
-from arcbench.models.failures import CallFailed
-from arcbench.spec.episode import ModelSpec
+from arcbench.core.conversation import Conversation, Input
+from arcbench.core.events import Reply, ToolResult
+from arcbench.core.spec import ModelSpec
+from arcbench.providers.connect import connect
+from arcbench.providers.connection import Connection
+from arcbench.providers.failures import CallFailed
 from faults.rig import arcbench
 from kit import APIS, events, play, study, table, write_params
 from models.wire import Raw, Wire
@@ -131,7 +131,7 @@ def played(name, folder):
 def test_a_case_that_scores_10(name, tmp_path):
     episode, log, _ = played(name, tmp_path)
     assert float(episode["rhae"]) == 10
-    assert not any(result.is_error for result in events(log, Tool))
+    assert not any(result.is_error for result in events(log, ToolResult))
 
 
 def test_the_case_of_reasoning_on_top(tmp_path):

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import Step
-from arcbench.harnesses.settings import presets, resolve
-from arcbench.offline.brain import Call
+from arcbench.agents.composed.settings import presets, resolve
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Step
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
 from kit import play, served, write_params

@@ -4,9 +4,9 @@ import pytest
 from click.testing import CliRunner
 
 from arcbench.cli import retry
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure, Reply, Request, Step
-from arcbench.offline.brain import Answer
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure, Reply, Request, Step
+from arcbench.offline.responder import Answer
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import always
 from kit import APIS, replay

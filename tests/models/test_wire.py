@@ -5,14 +5,14 @@ from email.utils import format_datetime
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import Failure, Reply, ToolCall
-from arcbench.models.connect import connect
-from arcbench.models.connection import Connection
-from arcbench.models.conversation import Conversation, Input, Output
-from arcbench.models.failures import CallFailed, api_error
+from arcbench.core.conversation import Conversation, Input, Output
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Failure, Reply, ToolCall
+from arcbench.core.spec import ModelSpec
 from arcbench.offline.server import exchange
-from arcbench.spec.episode import ModelSpec
+from arcbench.providers.connect import connect
+from arcbench.providers.connection import Connection
+from arcbench.providers.failures import CallFailed, api_error
 from kit import APIS
 from models.bench import CHAT, MESSAGES, RESPONSES, Bench, played
 

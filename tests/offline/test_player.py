@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from arcbench.harnesses.settings import resolve
-from arcbench.harnesses.views import Hex, Numbers
-from arcbench.harnesses.visual.views import Flat
-from arcbench.offline.brain import Prompt, Turn
+from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.views import Hex, Numbers
+from arcbench.agents.composed.visual.views import Flat
 from arcbench.offline.player import notes, shapes
 from arcbench.offline.player.explorer import EFFORTS, Player
+from arcbench.offline.player.reading import Sight, sights
 from arcbench.offline.player.search import plan
-from arcbench.offline.player.sight import Sight, sights
+from arcbench.offline.responder import Prompt, Turn
 
 
 def noise(seed, colours=16):

@@ -6,10 +6,10 @@ from zlib import crc32
 import pytest
 
 import kit
-from arcbench.analysis.tables import compute
-from arcbench.events import End, File, Mark, Reply, Step, Tool
-from arcbench.games.catalog import find_games, public_games
-from arcbench.harnesses.settings import presets
+from arcbench.agents.composed.settings import presets
+from arcbench.analysis.compute import compute
+from arcbench.core.events import End, File, Mark, Reply, Step, ToolResult
+from arcbench.environments.arc.catalog import find_games, public_games
 from arcbench.offline.player import REVISION
 
 GAMES = sorted(find_games())
@@ -19,7 +19,7 @@ def episode(folder, preset, game, wire=kit.APIS[0], **changes):
     model, harnesses = {"api": "offline", "wire": wire}, {"h": {"preset": preset} | changes}
     kit.write_params(folder, model, harnesses=harnesses, studies={"s": kit.study(["h"], [game], ["high"])})
     events = kit.events(kit.play(folder, "h", game, "high"))
-    assert [event.text for event in events if isinstance(event, Tool) and event.is_error] == []
+    assert [event.text for event in events if isinstance(event, ToolResult) and event.is_error] == []
     return events
 
 
@@ -81,7 +81,7 @@ def test_a_change_of_play_needs_a_new_revision(reference):
 @pytest.mark.parametrize(("preset", "changes"), [("schema", {}), ("hybrid", {"context_limit": 20_000})])
 def test_known_routes_run_as_checked_plans(preset, changes, tmp_path):
     events = episode(tmp_path, preset, "span", **changes)
-    reports = [event.text for event in only(Tool, events) if event.name == "commit_actions"]
+    reports = [event.text for event in only(ToolResult, events) if event.name == "commit_actions"]
     assert events[-1].outcome == "win"
     assert any("Ran 3 of 3" in report for report in reports)
     assert len(only(Reply, events)) < len(actions(events))
@@ -91,7 +91,7 @@ def test_known_routes_run_as_checked_plans(preset, changes, tmp_path):
 @pytest.mark.parametrize("preset", ["schema", "hybrid"])
 def test_hidden_state_stops_a_plan_but_not_the_win(preset, tmp_path):
     events = episode(tmp_path, preset, "gust")
-    assert any("Ran 1 of 3 actions, and stopped because of a mis" in tool.text for tool in only(Tool, events))
+    assert any("Ran 1 of 3 actions, and stopped because of a mis" in tool.text for tool in only(ToolResult, events))
     assert events[-1].outcome == "win"
 
 
@@ -119,4 +119,4 @@ def test_the_public_games(game, harness, real_games, tmp_path):
     kit.write_params(tmp_path, games={"dir": real_games}, harnesses=capped, studies=studies)
     events = kit.events(kit.play(tmp_path, "h", game, "high"))
     assert only(End, events)[0].outcome in ("win", "budget")
-    assert not any(tool.is_error for tool in only(Tool, events))
+    assert not any(tool.is_error for tool in only(ToolResult, events))

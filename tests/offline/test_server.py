@@ -8,7 +8,7 @@ import openai
 import pytest
 from PIL import Image
 
-from arcbench.offline.brain import Answer, Call
+from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
 

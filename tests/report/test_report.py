@@ -6,12 +6,12 @@ import shutil
 import msgspec
 import pytest
 
-from arcbench.episodes.external import enlist
-from arcbench.episodes.ledger import Upgraded
-from arcbench.project import Project
+from arcbench.config.plan import Name, Planned
 from arcbench.report.check import check_report
 from arcbench.report.figures import spell
-from arcbench.spec.plan import Episode, Name
+from arcbench.store.ledger import Upgraded
+from arcbench.store.listings import enlist
+from arcbench.store.project import Project
 from kit import run, study, table, write_params
 from report_kit import PAID, arcbench, fill, markdown, write_episode
 
@@ -112,7 +112,7 @@ def test_episodes_that_an_outside_agent_drove_are_marked(tmp_path):
     project = write_params(tmp_path, PAID)
     ours = project.episode(Name("m", "low", "vista", "lamp"))
     spec = msgspec.structs.replace(ours.spec, origin="external")
-    episode = Episode(ours.name._replace(model="agent"), spec, spec.key)
+    episode = Planned(ours.name._replace(model="agent"), spec, spec.key)
     write_episode(project, episode, [4])
     enlist(project, "outside", episode, ("lamp", "door"))
     text = reported(tmp_path)

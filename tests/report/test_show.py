@@ -10,9 +10,9 @@ from PIL import Image, ImageSequence
 
 from arcbench.analysis.output import write_tables
 from arcbench.cli import main
-from arcbench.events import Step
-from arcbench.harnesses.visual.palette import PALETTE
-from arcbench.report.replay.gif import BOARD, MARGIN, SCALE
+from arcbench.core.events import Step
+from arcbench.environments.arc.palette import PALETTE
+from arcbench.viewer.gif import BOARD, MARGIN, SCALE
 from kit import play, study, table, write_params
 from replay_kit import counts_only, eventful, outside_agent, save
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from arcbench.analysis.output import write_tables
 from arcbench.analysis.views import VIEWS, open_views
 from arcbench.cli import main
-from arcbench.escapes import no_formula, printable
-from arcbench.events import Step
-from arcbench.project import Project
+from arcbench.core.escapes import no_formula, printable
+from arcbench.core.events import Step
+from arcbench.store.project import Project
 from kit import events, play, study, write_params
 from replay_kit import HOSTILE, eventful, outside_agent, save
 

@@ -7,9 +7,9 @@ from playwright.sync_api import expect
 
 from arcbench.analysis.output import write_tables
 from arcbench.cli import main
-from arcbench.events import Reply, Step
-from arcbench.harnesses.visual.palette import PALETTE
-from arcbench.report.replay import link, write_replays
+from arcbench.core.events import Reply, Step
+from arcbench.environments.arc.palette import PALETTE
+from arcbench.viewer import link, write_replays
 from kit import events, play, study, table, write_params
 from replay_kit import HOSTILE, counts_only, eventful, save
 

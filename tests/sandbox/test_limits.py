@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from arcbench import sandbox
-from arcbench.errors import ArcbenchError
-from arcbench.games.catalog import find_games
-from arcbench.harnesses.world.lab import Lab
+from arcbench.agents.world_model.runner import CodeRunner
+from arcbench.core.errors import ArcbenchError
+from arcbench.environments.arc.catalog import find_games
 from arcbench.sandbox import host
 from world.bench import STILL, WINDY_GUST, assert_dies, bench
 
@@ -76,7 +76,7 @@ def test_the_games_source_and_baselines_are_out_of_reach(session):
         f"os.listdir({str(Path(pytest.__file__).parents[1])!r})",
         "os.listdir(os.path.dirname(os.__file__) + '/site-packages')",
         "import arcengine",
-        "import arcbench.games.catalog",
+        "import arcbench.environments.arc.catalog",
     ]
     assert carried_out(session, *looks) == []
     assert "PermissionError" in session.refused("write_file", path="world_model.py", content=looks[0] + "\n" + STILL)
@@ -88,7 +88,7 @@ def test_the_environment_does_not_come_along(session, monkeypatch):
     session.install(STILL)
     with bench() as fresh:
         fresh.install(STILL)
-        assert "CANARY_KEY" not in psutil.Process(fresh.harness.part(Lab)._sandbox.process.pid).environ()
+        assert "CANARY_KEY" not in psutil.Process(fresh.harness.part(CodeRunner)._sandbox.process.pid).environ()
 
 
 def test_no_listener_is_reached(session, tmp_path, monkeypatch):
@@ -183,7 +183,7 @@ def test_an_answer_that_makes_no_sense_is_the_codes_error(session, sent):
 def test_a_sandbox_that_is_killed_from_outside_is_not_blamed_on_the_model():
     with bench() as session:
         session.install(STILL)
-        confined = session.harness.part(Lab)._sandbox
+        confined = session.harness.part(CodeRunner)._sandbox
         confined.process.kill()
         with pytest.raises(ArcbenchError, match="ended from outside, by SIGKILL"):
             confined.ask(b"", object, 10)

@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 import psutil
 import pytest
 
-from arcbench.events import External
-from arcbench.harnesses.world.lab import Lab
+from arcbench.agents.world_model.runner import CodeRunner
+from arcbench.core.events import Remembered
 from arcbench.sandbox import host
 from kit import environment, wait_for
 from world.bench import STILL, bench, plan_in
@@ -34,7 +34,7 @@ def step(grid, action, x=None, y=None):
 
 
 def charged(session):
-    return [event.milliseconds for event in session.events if isinstance(event, External)][-1]
+    return [event.milliseconds for event in session.events if isinstance(event, Remembered)][-1]
 
 
 def cpu_of(process):
@@ -42,7 +42,7 @@ def cpu_of(process):
 
 
 def sandbox_of(session):
-    return psutil.Process(session.harness.part(Lab)._sandbox.process.pid)
+    return psutil.Process(session.harness.part(CodeRunner)._sandbox.process.pid)
 
 
 @contextmanager

@@ -3,10 +3,10 @@
 import msgspec
 import pytest
 
-from arcbench.episodes.header import Header
-from arcbench.errors import ArcbenchError
-from arcbench.project import Project
-from arcbench.scaffold import studies
+from arcbench.config.scaffold import studies
+from arcbench.core.errors import ArcbenchError
+from arcbench.store.header import Header
+from arcbench.store.project import Project
 from kit import write_params
 
 GOOD = """\

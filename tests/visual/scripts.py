@@ -6,16 +6,16 @@ import json
 import numpy as np
 from PIL import Image
 
-from arcbench.episodes.caller import Caller, Line
-from arcbench.episodes.loop import run_episode, start_play
-from arcbench.episodes.tape import Tape
-from arcbench.events import Reply, ToolCall
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import Action, Observation
-from arcbench.games.solver import solve
-from arcbench.harnesses.harness import Harness
-from arcbench.offline.brain import Call
+from arcbench.agents.composed.harness import Harness
+from arcbench.core.events import Reply, ToolCall
+from arcbench.core.game import Action, Observation
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.environments.arc.solver import solve
+from arcbench.offline.responder import Call
+from arcbench.runtime.caller import Caller, Service
+from arcbench.runtime.loop import run_episode, start_play
+from arcbench.runtime.tape import Tape
 from kit import bare_spec
 
 SAVE = Call("save_compact_checkpoint", {"guide": "Rules.", "working_memory": "Plan."})
@@ -129,7 +129,7 @@ def region(x, y, width, height):
 def run(*replies, preset="vista", **changes):
     model, recorded = Script(*replies), []
     tape = Tape(append=recorded.append)
-    run_episode(bare_spec(preset, **changes), Slides(noise(0)), Caller(tape, Line(lambda: model)), tape)
+    run_episode(bare_spec(preset, **changes), Slides(noise(0)), Caller(tape, Service(lambda: model)), tape)
     return model.seen, recorded
 
 

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, File, Mark, Reply, Request, Step, Tool
-from arcbench.harnesses import context
-from arcbench.harnesses.visual import pictures
-from arcbench.offline.brain import Answer, Call
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, File, Mark, Reply, Request, Step, ToolResult
+from arcbench.environments.arc import pictures
+from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
+from arcbench.runtime import context
 from kit import APIS, events, play, replay, served, write_params
 from visual.scripts import FILLING, READ, SAVE, checkpoint, following, move, of, run, solution, turn_of
 
@@ -50,7 +50,7 @@ def test_during_a_hand_off_other_tools_are_refused_and_a_null_guide_keeps_the_ol
         Call("write_guide", {"content": "Old."}), FILLING, [move(1), READ], keep, move(1), game_budget=1
     )
     assert [each.purpose for each in seen] == ["play", "play", "handoff", "handoff", "play"]
-    assert [tool.is_error for tool in of(recorded, Tool)] == [False, True, True, False, False]
+    assert [tool.is_error for tool in of(recorded, ToolResult)] == [False, True, True, False, False]
     assert "Old." in seen[-1].turns[0].text and marks(recorded) == ["handoff"]
 
 
@@ -75,7 +75,7 @@ def test_a_loop_on_free_tools_meets_the_stated_limit():
 def test_only_one_action_runs_for_a_reply():
     _, recorded = run([move(7), move(1), READ, move(2)], move(3), game_budget=2)
     assert [step.action_id for step in of(recorded, Step)] == [None, 1, 3]
-    assert [tool.is_error for tool in of(recorded, Tool)] == [True, False, False, True, False]
+    assert [tool.is_error for tool in of(recorded, ToolResult)] == [True, False, False, True, False]
 
 
 def test_a_reset_starts_a_new_context_only_with_retry_state():
@@ -135,7 +135,7 @@ def test_the_context_shrinks_before_the_providers_picture_limit(changes, shrinks
     assert {request.status for request in server.requests} == {200}
     assert marks(events(path)) == [shrinks_by] and replay(path) == "budget"
     assert 560 < max(request.pictures for request in events(path, Request)) <= 600
-    assert any("no room" in tool.text for tool in events(path, Tool))
+    assert any("no room" in tool.text for tool in events(path, ToolResult))
 
 
 @pytest.mark.parametrize("memory", ["handoff", "truncate"])
@@ -143,7 +143,7 @@ def test_the_context_shrinks_before_the_providers_size_limit(memory, monkeypatch
     known = context.capabilities
     monkeypatch.setattr(context, "capabilities", lambda model: replace(known(model), max_request_bytes=1_000_000))
     seen, recorded = run(move(1), scale=2, context=memory, game_budget=130, context_limit=10**7)
-    assert marks(recorded) and all("no room" not in tool.text for tool in of(recorded, Tool))
+    assert marks(recorded) and all("no room" not in tool.text for tool in of(recorded, ToolResult))
     assert 300_000 < max(sum(len(picture.base64) for picture in each.pictures) for each in seen) < 1_000_000
 
 
@@ -176,7 +176,7 @@ def test_killed_in_a_hand_off_it_resumes_whole_under_another_png_encoder(tmp_pat
         monkeypatch.setattr(pictures, "encode", lambda pixels: encode(pixels) + b"\0")
         path = play(tmp_path / "killed", "v", "door")
     assert server.calls == 2 * calls + 1 and {request.status for request in server.requests} == {200}
-    kept = Step | File | Tool | Mark | End
+    kept = Step | File | ToolResult | Mark | End
     assert [(type(e), getattr(e, "text", e)) for e in events(path, kept)] == [
         (type(e), getattr(e, "text", e)) for e in of(whole, kept)
     ]

@@ -11,17 +11,17 @@ import pytest
 from click.testing import CliRunner
 from mcp import Client, MCPError, StdioServerParameters
 
-from arcbench.analysis.tables import compute
+from arcbench.agents.mcp.agent import replay
+from arcbench.agents.mcp.hosting import Host, episode_for
+from arcbench.agents.mcp.server import server_for
+from arcbench.analysis.compute import compute
 from arcbench.cli import main
-from arcbench.episodes import journal, log
-from arcbench.episodes.tape import Diverged, Tape
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, External, Step
-from arcbench.outside.hosting import Host, episode_for
-from arcbench.outside.server import server_for
-from arcbench.outside.session import replay
-from arcbench.project import Project
-from arcbench.spec.plan import Name
+from arcbench.config.plan import Name
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, Remembered, Step
+from arcbench.runtime.tape import Diverged, Tape
+from arcbench.store import journal, log
+from arcbench.store.project import Project
 from kit import events, run, table, write_params
 from visual.scripts import as_call, engine, rgb, solution
 
@@ -95,7 +95,7 @@ def test_a_log_replays_from_its_calls_and_a_changed_call_is_noticed(tmp_path):
     path = tmp_path / hosted.episode.path
     spec, recorded = log.read_header(path).spec, events(path)
     assert replay(spec, engine("lamp"), Tape(recorded)) == "win"
-    other = External(name="call", native=json.dumps(["play", '{"action":"ACTION6","x":0,"y":0}'], separators=",:"))
+    other = Remembered(name="call", native=json.dumps(["play", '{"action":"ACTION6","x":0,"y":0}'], separators=",:"))
     for changed in (
         [recorded[0], other, *recorded[2:]],
         recorded[:4],

@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arcbench.errors import ArcbenchError
-from arcbench.harnesses.context import PICTURE_BYTES
-from arcbench.harnesses.settings import resolve
-from arcbench.harnesses.visual.archive import SYMBOLS
-from arcbench.harnesses.visual.palette import PALETTE
-from arcbench.harnesses.visual.pictures import BACKDROP, COLOURS, LINE
-from arcbench.harnesses.visual.views import HEIGHTS, Flat, Scene
+from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.visual.archive import SYMBOLS
+from arcbench.agents.composed.visual.views import HEIGHTS, Flat, Scene
+from arcbench.core.errors import ArcbenchError
+from arcbench.environments.arc.palette import PALETTE
+from arcbench.environments.arc.pictures import BACKDROP, COLOURS, LINE
+from arcbench.runtime.context import PICTURE_BYTES
 from visual.scripts import Table, noise, region, rgb
 
 SCALES = range(2, 17)

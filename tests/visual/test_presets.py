@@ -4,17 +4,17 @@ from itertools import pairwise
 import pytest
 from pydantic import ValidationError
 
-from arcbench.analysis.tables import compute
-from arcbench.events import Request, Step
-from arcbench.games.game import Action
-from arcbench.harnesses.harness import describe
-from arcbench.harnesses.settings import resolve
-from arcbench.models.conversation import digest_of
-from arcbench.offline.brain import Call
+from arcbench.agents.composed.harness import describe
+from arcbench.agents.composed.settings import resolve
+from arcbench.analysis.compute import compute
+from arcbench.config.scaffold import create_project
+from arcbench.core.conversation import digest_of
+from arcbench.core.events import Request, Step
+from arcbench.core.game import Action
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn
-from arcbench.project import Project
-from arcbench.scaffold import create_project
+from arcbench.store.project import Project
 from kit import APIS, events, play, replay, served, study, write_params
 from visual.scripts import FILLING, SAVE, as_call, following, move, of, region, run, solution, turn_of
 

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from arcbench.events import File, ToolCall
+from arcbench.core.events import File, ToolCall
 from visual.scripts import Table, noise, region, rgb
 
 LOOK = {"label": "a", "turn": 0}

@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 from arcbench.cli import main
-from arcbench.games.catalog import BUILTIN
-from arcbench.scaffold import TEMPLATE
+from arcbench.config.scaffold import TEMPLATE
+from arcbench.environments.arc.catalog import BUILTIN
 from kit import new_project, play, study, write_params
 
 

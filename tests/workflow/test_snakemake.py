@@ -10,10 +10,10 @@ from pathlib import Path
 import pytest
 import vl_convert
 
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import Action
-from arcbench.games.solver import solve
+from arcbench.core.game import Action
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.environments.arc.solver import solve
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn
 from kit import commit, new_project, run, served, study, table, write_params

@@ -9,12 +9,12 @@ import psutil
 import pytest
 
 import kit
-from arcbench.episodes.loop import start_play
-from arcbench.episodes.tape import Tape
-from arcbench.events import Reply, ToolCall
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.harnesses.harness import Harness
+from arcbench.agents.composed.harness import Harness
+from arcbench.core.events import Reply, ToolCall
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.runtime.loop import start_play
+from arcbench.runtime.tape import Tape
 
 STILL = "def step(grid, action, x=None, y=None):\n    return grid\n"
 # It does not know about the wind until NO_WIND is replaced by WIND.

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arcbench.events import ToolCall
-from arcbench.harnesses.harness import tools_of
-from arcbench.harnesses.parts import TOOLS
-from arcbench.harnesses.settings import resolve
+from arcbench.agents.composed.harness import tools_of
+from arcbench.agents.composed.parts import TOOLS
+from arcbench.agents.composed.settings import resolve
+from arcbench.core.events import ToolCall
 from world.bench import STILL, bench
 
 # Between them they have every tool, and every view that one reads.

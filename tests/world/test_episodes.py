@@ -7,19 +7,19 @@ import sys
 import pytest
 
 import kit
-from arcbench.episodes.caller import Caller, Line
-from arcbench.episodes.loop import run_episode
-from arcbench.episodes.tape import Tape
-from arcbench.errors import ArcbenchError
-from arcbench.events import End, External, File, Mark, Reply, Request, Step, Tool
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.harnesses.world import lab
-from arcbench.harnesses.world.controls import CommitControls
-from arcbench.models.conversation import digest_of
-from arcbench.offline.brain import Call
+from arcbench.agents.world_model import runner as lab
+from arcbench.agents.world_model.controls import CommitControls
+from arcbench.core.conversation import digest_of
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import End, File, Mark, Remembered, Reply, Request, Step, ToolResult
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
+from arcbench.runtime.caller import Caller, Service
+from arcbench.runtime.loop import run_episode
+from arcbench.runtime.tape import Tape
 from world.bench import GUST, STILL, WINDY_GUST, Scripted, bench, moves, plan_in, scientist
 
 
@@ -77,18 +77,18 @@ def resumed(past, model):
     """The outcome, and the events that were added."""
     added = []
     tape, game = Tape(past, added.append), EngineGame(find_games(None)["gust"])
-    return run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape, Line(lambda: model)), tape), added
+    return run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape, Service(lambda: model)), tape), added
 
 
 def test_a_resume_in_the_middle_of_a_plan_catches_up(won):
-    checks = [at for at, event in enumerate(won) if isinstance(event, External) and event.name == "check"]
+    checks = [at for at, event in enumerate(won) if isinstance(event, Remembered) and event.name == "check"]
     past = won[: checks[6]]
     assert isinstance(past[-1], Step)
     replies = iter(of(Reply, won[len(past) :]))
     model = type("Rest", (), {"reply": lambda self, conversation: next(replies)})()
     outcome, added = resumed(past, model)
     assert outcome == "win"
-    for kind in (Step, Tool, Request, File):
+    for kind in (Step, ToolResult, Request, File):
         assert of(kind, past + added) == of(kind, won)
 
 
@@ -100,7 +100,7 @@ def test_a_journal_that_ends_at_a_search_with_a_huge_max_nodes_resumes():
 
     events = kit.run_bare(Scripted(searcher()), "schema", "gust")
     _, added = resumed(events[: events.index(of(Reply, events)[1]) + 1], Scripted(idler()))
-    assert plan_in(of(Tool, added)[0].text) == moves(4, 4, 4)
+    assert plan_in(of(ToolResult, added)[0].text) == moves(4, 4, 4)
 
 
 def test_a_sandbox_that_cannot_start_stops_the_job_and_is_no_outcome(monkeypatch):
@@ -124,7 +124,7 @@ def test_ten_turns_without_a_commit_end_it_and_every_third_drops_the_conversatio
 def test_a_reply_commits_once():
     twice = [("commit_actions", {"actions": moves(action)}) for action in (5, 1, 2)]
     events = kit.run_bare(Scripted(each for each in [twice, twice]), "schema", "gust", game_budget=2)
-    assert [tool.is_error for tool in of(Tool, events)] == [True, False, True] * 2
+    assert [tool.is_error for tool in of(ToolResult, events)] == [True, False, True] * 2
     assert [step.action_id for step in of(Step, events)] == [None, 1, 1]
 
 
@@ -186,7 +186,7 @@ def test_requests_are_those_of_this_revision(preset):
 
 def test_describing_a_preset_loads_nothing_of_the_sandboxs_inside():
     code = (
-        "import sys; from arcbench.harnesses import harness, settings; "
+        "import sys; from arcbench.agents.composed import harness, settings; "
         "harness.describe('hybrid', settings.resolve('hybrid')); "
         "print([name for name in sys.modules if name.startswith(('landlockpy', 'seccompy')) or '.guest' in name])"
     )

@@ -3,15 +3,15 @@
 import pytest
 
 import kit
-from arcbench.episodes.caller import Caller
-from arcbench.episodes.loop import run_episode
-from arcbench.episodes.tape import Tape
-from arcbench.events import Tool
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.harnesses.world import workspace
-from arcbench.harnesses.world.jobs import LONGEST_FILE, LONGEST_WORKSPACE, MOST_FILES
-from arcbench.harnesses.world.prompts import FIRST_NOTES
+from arcbench.agents.world_model import workspace
+from arcbench.agents.world_model.jobs import LONGEST_FILE, LONGEST_WORKSPACE, MOST_FILES
+from arcbench.agents.world_model.prompts import FIRST_NOTES
+from arcbench.core.events import ToolResult
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.runtime.caller import Caller
+from arcbench.runtime.loop import run_episode
+from arcbench.runtime.tape import Tape
 from world.bench import STILL, Scripted, bench
 
 MANY = f"for n in range({MOST_FILES}): open(f'{{n}}.txt', 'w')"
@@ -64,6 +64,6 @@ def test_a_record_replays_whether_or_not_its_program_found_room(monkeypatch, alw
     with monkeypatch.context() as patch:
         patch.setattr(workspace, "ALWAYS_SAVED", always_saved)  # version 0.1.0 had none
         events = kit.run_bare(Scripted(filler()), "schema", "gust")
-    assert told in [event.text for event in events if isinstance(event, Tool)][1]
+    assert told in [event.text for event in events if isinstance(event, ToolResult)][1]
     tape, game = Tape(events), EngineGame(find_games(None)["gust"])
     assert run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape), tape) == "no_action"

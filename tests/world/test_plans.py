@@ -3,9 +3,9 @@
 import pytest
 from pydantic import ValidationError
 
-from arcbench.events import External
-from arcbench.harnesses.harness import describe
-from arcbench.harnesses.settings import presets, resolve
+from arcbench.agents.composed.harness import describe
+from arcbench.agents.composed.settings import presets, resolve
+from arcbench.core.events import Remembered
 from world.bench import GUST, WINDY_GUST, bench, moves
 
 TO_THE_POND_LEVEL = ((4, 4, 4), (1, 1, 4, 2, 2, 4))
@@ -16,7 +16,7 @@ def test_without_a_program_one_action_runs():
     with bench() as session:
         assert "Ran 1 of 3 actions, and stopped because there was nothing to check" in session.commit(4, 4, 4)
         assert "the plan was complete" in session.commit(4)
-        assert not any(isinstance(event, External) for event in session.events)
+        assert not any(isinstance(event, Remembered) for event in session.events)
 
 
 def test_a_wrong_program_stops_its_plan_at_the_first_wrong_step():
@@ -79,7 +79,7 @@ def test_expected_cells_check_a_plan_with_no_program():
         assert [picture.width for picture in result.pictures] == [512]
         checked = {"action": 1, "expect": [WALKER_ONE_EAST]}
         assert "Ran 2 of 3" in session.call("commit_actions", actions=[checked, {"action": 1}, checked])
-        assert not any(isinstance(event, External) for event in session.events)
+        assert not any(isinstance(event, Remembered) for event in session.events)
 
 
 def test_a_click_on_a_picture_is_a_cell():

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import shortest_path
 
-from arcbench.events import Step
-from arcbench.games.game import Action, Observation
-from arcbench.harnesses.world.guest.replay import Record
-from arcbench.harnesses.world.guest.search import search
-from arcbench.harnesses.world.jobs import Search, Source
+from arcbench.agents.world_model.guest.replay import Record
+from arcbench.agents.world_model.guest.search import search
+from arcbench.agents.world_model.jobs import Search, Source
+from arcbench.core.events import Step
+from arcbench.core.game import Action, Observation
 from world.bench import bench, moves, plan_in
 
 KEYS = (Action(1), Action(2), Action(3))

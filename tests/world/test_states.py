@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arcbench.harnesses.world.guest.identity import identity
-from arcbench.harnesses.world.guest.states import restore, save
+from arcbench.agents.world_model.guest.identity import identity
+from arcbench.agents.world_model.guest.states import restore, save
 
 MAP = {(x, y): 5 for x in range(-10, 10) for y in range(20)}
 Facing = enum.Enum("Facing", "LEFT RIGHT")

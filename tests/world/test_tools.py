@@ -2,7 +2,7 @@
 
 import pytest
 
-from arcbench.harnesses.world.jobs import LONGEST_FILE, MOST_FILES
+from arcbench.agents.world_model.jobs import LONGEST_FILE, MOST_FILES
 from world.bench import GUST, STILL, WINDY_GUST, bench, plan_in
 
 STEP = "def step(grid, action, x=None, y=None):\n    "

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from arcbench.analysis.selection import Selection
-from arcbench.harnesses.settings import Settings
+from arcbench.config.harnesses import all_settings
 
 NOT_KNOWN = "not known"
 PAIRS = "study TEXT, harness TEXT, baseline TEXT, differs TEXT"
@@ -23,7 +23,7 @@ def harnesses_by_study(selection: Selection) -> Studies:
         if spec.origin == "imported":
             harnesses[name.harness] = None
         elif name.harness not in harnesses:
-            harnesses[name.harness] = Settings.model_validate(spec.harness.settings).model_dump(mode="json")
+            harnesses[name.harness] = all_settings(spec.harness)
     return studies
 
 

@@ -7,6 +7,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from arcbench.environments.arc.catalog import METRIC
+
 Database = duckdb.DuckDBPyConnection
 
 
@@ -17,7 +19,7 @@ def sql(name: str) -> str:
 def connect() -> Database:
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
-    database.execute(sql("score"))
+    database.execute(METRIC.read_text())
     return database
 
 

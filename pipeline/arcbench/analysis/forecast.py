@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from arcbench.episodes.spending import current_accounts, spent
-from arcbench.events import Usage
-from arcbench.models.conversation import CHARACTERS_PER_TOKEN
-from arcbench.project import Project
-from arcbench.spec.plan import Episode
+from arcbench.config.plan import Planned
+from arcbench.core.conversation import CHARACTERS_PER_TOKEN
+from arcbench.core.events import Usage
+from arcbench.runtime.spending import current_accounts, spent
+from arcbench.store.project import Project
 
 # Rough figures. OpenAI's official-harness run spent about 7,000 output tokens an action at effort max.
 OUTPUT_TOKENS = {"none": 200, "minimal": 300, "low": 500, "medium": 1_000, "high": 2_000, "xhigh": 4_000, "max": 7_000}
@@ -20,9 +20,9 @@ ASSUMPTION = (
 
 @dataclass
 class Cell:
-    cached: list[Episode] = field(default_factory=list)
-    pending: list[Episode] = field(default_factory=list)
-    maybe: list[Episode] = field(default_factory=list)  # fallback runs that a low score would call for
+    cached: list[Planned] = field(default_factory=list)
+    pending: list[Planned] = field(default_factory=list)
+    maybe: list[Planned] = field(default_factory=list)  # fallback runs that a low score would call for
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,12 @@ class Forecaster:
             ),
         )
 
-    def reserve(self, episode: Episode) -> float:
+    def reserve(self, episode: Planned) -> float:
         """What a call must have left under the limits before it may start."""
         model = self.project.plan.models[episode.name.model]
         return model.price.most(self._prompt(episode), episode.spec.model.longest_output(), model.tier)
 
-    def assumed(self, episode: Episode) -> float:
+    def assumed(self, episode: Planned) -> float:
         plan, game = self.project.plan, episode.spec.game
         model, settings = plan.models[episode.name.model], plan.harnesses[episode.name.harness].settings
         actions = min(sum(game.baselines), settings.game_budget or sum(game.level_budgets or ()))
@@ -82,9 +82,9 @@ class Forecaster:
         )
         return actions * (1 if settings.acts_by == "text" else 2) * sum(model.price.cost(call) or ())
 
-    def _prompt(self, episode: Episode) -> int:
+    def _prompt(self, episode: Planned) -> int:
         settings = self.project.plan.harnesses[episode.name.harness].settings
         return round(settings.context_limit / (CHARACTERS_PER_TOKEN if settings.context == "truncate" else 2))
 
-    def _so_far(self, episode: Episode) -> float:
+    def _so_far(self, episode: Planned) -> float:
         return self.accounts[episode.key].usd if episode.key in self.accounts else 0

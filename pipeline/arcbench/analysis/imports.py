@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from arcbench.analysis.database import Database, create, sql
-from arcbench.episodes.external import Caveat, Listing, Origin
-from arcbench.escapes import no_formula, one_line
+from arcbench.core.escapes import no_formula, one_line
+from arcbench.store.listings import Caveat, Listing, Origin
 
 IMPORTED = "study TEXT, key TEXT, source TEXT, best_of INTEGER, caveats TEXT[]"
 CAVEATS = "study TEXT, model TEXT, effort TEXT, harness TEXT, code TEXT, episodes INTEGER, text TEXT"

@@ -7,10 +7,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from arcbench.episodes.external import read_listings
-from arcbench.episodes.results import Results
-from arcbench.models.conversation import digest_of
-from arcbench.project import Project
+from arcbench.core.conversation import digest_of
+from arcbench.store.listings import read_listings
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 
 PACKAGE = Path(__file__).parents[1]
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import duckdb
 
-from arcbench import files
 from arcbench.analysis import TABLES
+from arcbench.analysis.compute import compute
 from arcbench.analysis.database import Database, records
 from arcbench.analysis.manifest import manifest
-from arcbench.analysis.tables import compute
-from arcbench.episodes.results import Results
-from arcbench.errors import ArcbenchError
-from arcbench.project import Project, listing
-from arcbench.spec.plan import Episode
-from arcbench.words import best_of
+from arcbench.config.plan import Planned
+from arcbench.core import files
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.words import best_of
+from arcbench.store.project import Project, listing
+from arcbench.store.results import Results
 
 DECIMALS = 10
 
@@ -24,9 +24,9 @@ def write_tables(project: Project, folder: Path, partial: bool = False) -> None:
     """Writes `folder`/tables and `folder`/metrics.json."""
     results = Results(project)
     found: dict[str, bool] = {}
-    missing: list[Episode] = []
+    missing: list[Planned] = []
 
-    def has_log(episode: Episode) -> bool:
+    def has_log(episode: Planned) -> bool:
         if episode.path not in found:
             found[episode.path] = results.settle(episode, thorough=True)
             missing.extend([] if found[episode.path] else [episode])

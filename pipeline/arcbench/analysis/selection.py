@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from arcbench.episodes.external import read_listings
-from arcbench.errors import ArcbenchError
-from arcbench.project import Project
-from arcbench.spec.plan import Episode
+from arcbench.config.plan import Planned
+from arcbench.core.errors import ArcbenchError
+from arcbench.store.listings import read_listings
+from arcbench.store.project import Project
 
 
 class Member(NamedTuple):
     study: str | None  # None for a fallback run, which counts only through the episode that it follows
-    episode: Episode
+    episode: Planned
 
 
 class Selection:
@@ -20,7 +20,7 @@ class Selection:
         self.project = project
         self.planned = [Member(study, episode) for study, episodes in project.studies.items() for episode in episodes]
         self.listings = listings = read_listings(project)
-        self.external = [Member(each.study, Episode(each.name, each.spec, each.key)) for each in listings]
+        self.external = [Member(each.study, Planned(each.name, each.spec, each.key)) for each in listings]
         self.external_games: dict[str, set[str]] = {}
         for listing in listings:
             self.external_games.setdefault(listing.study, set()).update(listing.games)
@@ -37,19 +37,19 @@ class Selection:
         return [member for member in self.planned if member.study and studies[member.study].fallback]
 
     @cached_property
-    def possible(self) -> list[Episode]:
+    def possible(self) -> list[Planned]:
         """Every episode that a run could play."""
         return distinct([*(member.episode for member in self.planned), *map(self.fallback_of, self.may_fall_back)])
 
-    def fallback_of(self, member: Member) -> Episode:
+    def fallback_of(self, member: Member) -> Planned:
         assert member.study is not None
         name = self.project.plan.fallback_of(member.study, member.episode.name)
         assert name is not None
         return self.project.episode(name)
 
-    def fallbacks(self, finished: Iterable[Member]) -> list[Episode]:
+    def fallbacks(self, finished: Iterable[Member]) -> list[Planned]:
         """The second runs that these first runs call for."""
-        from arcbench.analysis.tables import score_episodes
+        from arcbench.analysis.compute import score_episodes
 
         members = list(finished)
         scores = score_episodes(self.project, [member.episode for member in members]) if members else {}
@@ -61,5 +61,5 @@ class Selection:
         ]
 
 
-def distinct(episodes: Iterable[Episode]) -> list[Episode]:
+def distinct(episodes: Iterable[Planned]) -> list[Planned]:
     return list({episode.path: episode for episode in episodes}.values())

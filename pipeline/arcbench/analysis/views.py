@@ -5,12 +5,12 @@ import tempfile
 import uuid
 
 from arcbench.analysis import TABLES
+from arcbench.analysis.compute import compute, literal
 from arcbench.analysis.database import Database, sql
 from arcbench.analysis.manifest import is_current
-from arcbench.analysis.tables import compute, literal
-from arcbench.episodes.results import Results
-from arcbench.project import Project
-from arcbench.spec.plan import Episode, Name
+from arcbench.config.plan import Name, Planned
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 
 VIEWS = ("steps", "calls", "tool_calls", "files", "marks", "events")
 
@@ -28,7 +28,7 @@ def open_views(project: Project) -> Database:
         missing.update([] if (project.root / path).exists() else [path])
         return path not in missing
 
-    def needs_scoring(episode: Episode) -> bool:
+    def needs_scoring(episode: Planned) -> bool:
         return not current and is_here(episode.path) and not results.outage_in(episode, project.root / episode.path)
 
     database = compute(project, needs_scoring)  # with no log to score, it still gives each column its type

@@ -1,1 +1,1 @@
-"""Check a number: this project's, a published one, or one in someone else's files."""
+"""Checks of a project's own logs, tables and report."""

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from arcbench import files
-from arcbench.audit.bills import check_events
-from arcbench.audit.findings import Finding
-from arcbench.episodes.caller import Caller
-from arcbench.episodes.external import UNKNOWN_ACTION
-from arcbench.episodes.header import Header
-from arcbench.episodes.log import DamagedLog, read_events, read_header
-from arcbench.episodes.loop import run_episode, start_play
-from arcbench.episodes.tally import Tally
-from arcbench.episodes.tape import Diverged, Tape, kind_of
-from arcbench.events import Event, Step
-from arcbench.games.catalog import GameInfo
-from arcbench.games.engine import EngineGame
-from arcbench.games.game import Action, Game, Observation
-from arcbench.harnesses.harness import describe
-from arcbench.harnesses.settings import Settings
-from arcbench.outside.session import describe_for_agent, replay
-from arcbench.spec.episode import EpisodeSpec
+from arcbench.agents.composed.harness import describe
+from arcbench.agents.composed.settings import Settings
+from arcbench.agents.mcp.agent import describe_for_agent, replay
+from arcbench.core import files
+from arcbench.core.events import Event, Step
+from arcbench.core.game import Action, Game, Observation
+from arcbench.core.spec import EpisodeSpec
+from arcbench.environments.arc.catalog import GameInfo
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.exchange.bills import check_events
+from arcbench.exchange.findings import Finding
+from arcbench.runtime.caller import Caller
+from arcbench.runtime.loop import run_episode, start_play
+from arcbench.runtime.tape import Diverged, Tape, kind_of
+from arcbench.store.header import Header
+from arcbench.store.listings import UNKNOWN_ACTION
+from arcbench.store.log import DamagedLog, read_events, read_header
+from arcbench.store.tally import Tally
 
 NO_GAME = "no trusted copy of its game"
 OTHER_REVISION = "another revision of the harness"

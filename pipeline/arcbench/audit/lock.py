@@ -8,11 +8,11 @@ import msgspec
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from arcbench import files
-from arcbench.audit.findings import Audit, Unreadable, some
-from arcbench.audit.formats.text import MAX_DOCUMENT, opened
-from arcbench.project import Project
-from arcbench.words import count
+from arcbench.core import files
+from arcbench.core.words import count
+from arcbench.exchange.findings import Audit, Unreadable, some
+from arcbench.exchange.formats.text import MAX_DOCUMENT, opened
+from arcbench.store.project import Project
 
 EPISODES, TABLES = "results/episodes", "results/tables"
 

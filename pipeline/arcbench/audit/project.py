@@ -7,17 +7,17 @@ from pathlib import Path
 from arcbench.analysis.selection import Selection, distinct
 from arcbench.audit import provenance
 from arcbench.audit.episodes import NO_GAME, Checked, Job, check_log
-from arcbench.audit.findings import Audit, some
-from arcbench.audit.games import HOW_TO_GET, spread
 from arcbench.audit.lock import check_lock
-from arcbench.audit.recorded import Recorded, read_csv
-from arcbench.audit.runs import Stated
-from arcbench.audit.tables import check_tables
-from arcbench.errors import ArcbenchError
-from arcbench.games.catalog import GameInfo
+from arcbench.audit.recompute import check_tables
+from arcbench.config.plan import Planned
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.words import count
+from arcbench.environments.arc.catalog import GameInfo
+from arcbench.exchange.findings import Audit, some
+from arcbench.exchange.games import HOW_TO_GET, spread
+from arcbench.exchange.recorded import Recorded, read_csv
+from arcbench.exchange.runs import Stated
 from arcbench.report.check import check_report
-from arcbench.spec.plan import Episode
-from arcbench.words import count
 
 CANNOT_PROVE = [
     "who or what wrote the replies, and that a provider billed these tokens",
@@ -81,7 +81,7 @@ def why_outdated(project: Recorded) -> str:
     return ""
 
 
-def episodes_of(project: Recorded, outdated: str) -> list[Episode]:
+def episodes_of(project: Recorded, outdated: str) -> list[Planned]:
     try:
         selection = Selection(project)
     except ArcbenchError:
@@ -93,7 +93,7 @@ def episodes_of(project: Recorded, outdated: str) -> list[Episode]:
     return distinct([*first, *(episode for episode in seconds if episode.name in project.listed)])
 
 
-def describe_depth(logs: list[tuple[Episode, Checked]], listed: int, audit: Audit) -> None:
+def describe_depth(logs: list[tuple[Planned, Checked]], listed: int, audit: Audit) -> None:
     def depth(reasons: Iterable[str], done: str) -> str:
         times = Counter(reasons)
         made = f"{times.pop('', 0):,} of {count(len(logs), 'log')} {done}"

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from arcbench.audit.episodes import Checked
-from arcbench.audit.findings import Audit, Level, some
-from arcbench.audit.recorded import Recorded
-from arcbench.episodes.results import Results, is_bought
-from arcbench.games.catalog import GameInfo, public_games
-from arcbench.spec.episode import EpisodeSpec
-from arcbench.spec.plan import Episode
-from arcbench.words import count
+from arcbench.config.plan import Planned
+from arcbench.core.spec import EpisodeSpec
+from arcbench.core.words import count
+from arcbench.environments.arc.catalog import GameInfo, public_games
+from arcbench.exchange.findings import Audit, Level, some
+from arcbench.exchange.recorded import Recorded
+from arcbench.store.results import Results, is_bought
 
 
 def identity(spec: EpisodeSpec) -> dict[str, object]:
@@ -25,7 +25,7 @@ def identity(spec: EpisodeSpec) -> dict[str, object]:
     }
 
 
-def check_label(project: Recorded, episode: Episode, logged: EpisodeSpec, audit: Audit) -> None:
+def check_label(project: Recorded, episode: Planned, logged: EpisodeSpec, audit: Audit) -> None:
     played = episode.spec.origin == "played" and episode.name.model in project.plan.models
     meant = project.planned(episode.name).spec if played else episode.spec
     where = episode.path
@@ -60,7 +60,7 @@ def differences(one: dict[str, object], other: dict[str, object]) -> Iterator[tu
             yield name, (one.get(name, "the default"), other.get(name, "the default"))
 
 
-def check_ledger(project: Recorded, logs: Sequence[tuple[Episode, Checked]], audit: Audit) -> None:
+def check_ledger(project: Recorded, logs: Sequence[tuple[Planned, Checked]], audit: Audit) -> None:
     ledger, results, matched = project.ledger, Results(project), 0
     for episode, checked in logs:
         entries, tally = ledger.finished.get(episode.key, {}), checked.tally
@@ -83,7 +83,7 @@ def check_ledger(project: Recorded, logs: Sequence[tuple[Episode, Checked]], aud
     audit.checks["ledger"] = f"{matched:,} of {count(bought, 'paid log')} listed" if bought else "no log was paid for"
 
 
-def disclose_unreported(project: Recorded, episodes: Sequence[Episode], audit: Audit) -> None:
+def disclose_unreported(project: Recorded, episodes: Sequence[Planned], audit: Audit) -> None:
     keys, finished = {episode.key for episode in episodes}, project.ledger.finished
     paid = [next(iter(finished[key].values())) for key in finished if key not in keys]
     if paid:
@@ -96,7 +96,7 @@ def disclose_unreported(project: Recorded, episodes: Sequence[Episode], audit: A
         audit.add("caveat", "unreported", f"results/episodes has {count(len(spare), 'log')} in no table: {names}")
 
 
-def check_games(episodes: Sequence[Episode], on_disk: dict[str, GameInfo], audit: Audit) -> None:
+def check_games(episodes: Sequence[Planned], on_disk: dict[str, GameInfo], audit: Audit) -> None:
     """Scores stand on baselines, and a key does not always cover those."""
     for game in dict.fromkeys(episode.spec.game for episode in episodes):
         pinned, local = public_games().get(game.id), on_disk.get(game.source_sha256)

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from arcbench.analysis.selection import Selection
-from arcbench.models.capabilities import EFFORTS
-from arcbench.models.conversation import digest_of
-from arcbench.project import Project
-from arcbench.spec.plan import Name, Plan
+from arcbench.config.plan import Name, Plan
+from arcbench.core.conversation import digest_of
+from arcbench.providers.capabilities import EFFORTS
+from arcbench.store.project import Project
 
 
 class Pair(NamedTuple):

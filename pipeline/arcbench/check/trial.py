@@ -6,26 +6,26 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.check.pairs import Pair
-from arcbench.episodes.caller import Caller, Line
-from arcbench.episodes.header import Header
-from arcbench.episodes.journal import Journal
-from arcbench.episodes.loop import start_play, take_turn
-from arcbench.episodes.probe import PROBE_TOKENS
-from arcbench.episodes.spending import dearest_cost, require_true_prices
-from arcbench.episodes.tally import Tally
-from arcbench.episodes.tape import Tape
-from arcbench.errors import ArcbenchError
-from arcbench.events import Event, Mark, Reply
-from arcbench.games.catalog import find_games
-from arcbench.games.engine import EngineGame
-from arcbench.harnesses.harness import Harness
-from arcbench.harnesses.memory import MISSED_COMPACTIONS
-from arcbench.models.connect import connect
-from arcbench.models.conversation import Conversation, Input, Json
-from arcbench.project import Project
-from arcbench.spec.episode import EpisodeSpec
-from arcbench.spec.plan import game_spec
+from arcbench.config.plan import game_spec
+from arcbench.core.conversation import Conversation, Input, Json
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Event, Mark, Reply
+from arcbench.core.spec import EpisodeSpec
+from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.engine import EngineGame
+from arcbench.providers.connect import connect
+from arcbench.runtime.caller import Caller, Service
+from arcbench.runtime.loop import start_play, take_turn
+from arcbench.runtime.memory import MISSED_COMPACTIONS
+from arcbench.runtime.probe import PROBE_TOKENS
+from arcbench.runtime.spending import dearest_cost, require_true_prices
+from arcbench.runtime.tape import Tape
+from arcbench.store.header import Header
+from arcbench.store.journal import Journal
+from arcbench.store.project import Project
+from arcbench.store.tally import Tally
 
 GAME = "door"
 SHORT = {"frames": 1, "level_budget": None, "game_budget": 100}
@@ -114,9 +114,9 @@ class Trial:
         without, with_picture = (self.reply(probe).context_tokens for probe in probes)
         self.picture_tokens = with_picture - without if without and with_picture else None
 
-    def _line(self, stack: ExitStack, journal: Journal) -> Line:
+    def _line(self, stack: ExitStack, journal: Journal) -> Service:
         spec, connection = self.spec, replace(self.choice.connection(), record=self.record)
-        line = Line.of(self.choice, cache(lambda: stack.enter_context(connect(spec.model, spec.effort, connection))))
+        line = Service.of(self.choice, cache(lambda: stack.enter_context(connect(spec.model, spec.effort, connection))))
         return replace(line, prepare=journal.prepare_call, afford=self._afford, retries=min(line.retries, MOST_RETRIES))
 
     def _fits(self, conversation: Conversation) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from arcbench.check.trial import OutOfMoney, Trial
-from arcbench.episodes.caller import Stopped
-from arcbench.episodes.tally import is_dearer
-from arcbench.events import Failure, Mark, Reply, Request, Tool
-from arcbench.words import count
+from arcbench.core.events import Failure, Mark, Reply, Request, ToolResult
+from arcbench.core.words import count
+from arcbench.runtime.caller import Stopped
+from arcbench.store.tally import is_dearer
 
 LEAST_PICTURE_TOKENS = 16
 LEAST_CACHED_PROMPT = 2_048  # tokens; no vendor's minimum is higher
@@ -44,7 +44,7 @@ def ending(trial: Trial) -> Iterator[Verdict]:
 def acting(trial: Trial, replies: list[Reply]) -> Iterator[Verdict]:
     cut = " Replies were cut off: raise max_output_tokens." * any(reply.stop == "cut" for reply in replies)
     if trial.spec.harness.tools:
-        subject, done = "tool calls", sum(not result.is_error for result in trial.seen(Tool))
+        subject, done = "tool calls", sum(not result.is_error for result in trial.seen(ToolResult))
         fix = "The server needs a chat template and a parser for tools; or choose a harness that acts by text."
     else:
         subject, done = "actions", trial.tally.actions

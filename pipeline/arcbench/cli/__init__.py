@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from arcbench.errors import ArcbenchError, in_words
+from arcbench.core.errors import ArcbenchError, in_words
 
 COMMANDS = {
     "init": ("init", "Start a project in a new folder."),

@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
-from arcbench.audit.findings import EXIT_CODES, Audit
-from arcbench.audit.formats.choices import Choices
-from arcbench.audit.formats.columns import COLUMNS, column_of
-from arcbench.audit.games import available
-from arcbench.audit.runs import Stated
-from arcbench.errors import ArcbenchError
-from arcbench.escapes import one_line
-from arcbench.words import count
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.escapes import one_line
+from arcbench.core.words import count
+from arcbench.exchange.findings import EXIT_CODES, Audit
+from arcbench.exchange.formats.choices import Choices
+from arcbench.exchange.formats.columns import COLUMNS, column_of
+from arcbench.exchange.games import available
+from arcbench.exchange.runs import Stated
 
 MOST_OF_A_KIND, MOST_ROWS = 12, 60
 
@@ -113,7 +113,7 @@ def command(
             root = paths[0] if paths else Path.cwd()
             audit = audit_project(root, available(games_dir, [root], root), claim, cores)
         else:
-            from arcbench.audit.others import audit_files
+            from arcbench.exchange.others import audit_files
 
             games = available(games_dir, paths, Path.cwd())
             audit, _ = audit_files(paths, games, claim, Choices(only, columns, table), cores)

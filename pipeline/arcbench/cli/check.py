@@ -11,14 +11,14 @@ import click
 from arcbench.check.pairs import Pair, last_results, pairs_of
 from arcbench.check.trial import OutOfMoney, Trial
 from arcbench.check.verdicts import verdicts
-from arcbench.episodes.caller import SHORTEST_SECRET
-from arcbench.episodes.ledger import Checked
-from arcbench.episodes.spending import current_accounts, spent
-from arcbench.errors import ArcbenchError, suggest
-from arcbench.escapes import one_line
-from arcbench.models.conversation import Json
-from arcbench.project import Project
-from arcbench.words import count
+from arcbench.core.conversation import Json
+from arcbench.core.errors import ArcbenchError, suggest
+from arcbench.core.escapes import one_line
+from arcbench.core.words import count
+from arcbench.runtime.caller import SHORTEST_SECRET
+from arcbench.runtime.spending import current_accounts, spent
+from arcbench.store.ledger import Checked
+from arcbench.store.project import Project
 
 COLOURS = {"ok": "green", "note": "yellow", "FAILED": "red"}
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
-from arcbench.audit.exporting import choose, export, has_actions
-from arcbench.audit.recorded import Recorded
-from arcbench.words import count
+from arcbench.core.words import count
+from arcbench.exchange.exporting import choose, export, has_actions
+from arcbench.exchange.recorded import Recorded
 
 
 def episode_options[F: Callable[..., Any]](command: F) -> F:

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from arcbench.cli.terminal import print_table
-from arcbench.errors import ArcbenchError
-from arcbench.escapes import one_line
-from arcbench.games.catalog import find_games, public_games
-from arcbench.games.download import download
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.escapes import one_line
+from arcbench.environments.arc.catalog import find_games, public_games
+from arcbench.environments.arc.download import download
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -16,7 +16,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 def project_games_dir() -> Path | None:
     if not Path("params.yaml").exists():
         return None
-    from arcbench.project import Project
+    from arcbench.store.project import Project
 
     return Project().plan.games_dir
 
@@ -36,7 +36,7 @@ def list_games(folder: Path | None) -> None:
 
     To count its levels, a game is run unless it is a pinned public one.
     """
-    from arcbench.games.engine import check_baselines, levels_of
+    from arcbench.environments.arc.engine import check_baselines, levels_of
 
     rows, problems = [], []
     for game in find_games(folder or project_games_dir()).values():

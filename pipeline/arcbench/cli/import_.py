@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from arcbench.audit.findings import EXIT_CODES, some
-from arcbench.audit.formats.choices import Choices
-from arcbench.audit.games import available
-from arcbench.audit.importing import idle_listings, import_plays, refuse_several_setups
-from arcbench.audit.origins import origins_of
-from arcbench.audit.others import audit_files
 from arcbench.cli.audit import reading_options, show_findings
-from arcbench.errors import ArcbenchError
-from arcbench.project import Project
-from arcbench.spec.episode import DEFAULT_EFFORT
-from arcbench.words import best_of, count
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.spec import DEFAULT_EFFORT
+from arcbench.core.words import best_of, count
+from arcbench.exchange.findings import EXIT_CODES, some
+from arcbench.exchange.formats.choices import Choices
+from arcbench.exchange.games import available
+from arcbench.exchange.importing import idle_listings, import_plays, refuse_several_setups
+from arcbench.exchange.origins import origins_of
+from arcbench.exchange.others import audit_files
+from arcbench.store.project import Project
 
 
 @click.command()

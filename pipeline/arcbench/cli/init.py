@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from arcbench.scaffold import create_project, studies
+from arcbench.config.scaffold import create_project, studies
 
 
 @click.command()

@@ -8,11 +8,11 @@ from arcbench.analysis.forecast import ASSUMPTION, Cell, Forecast, Forecaster
 from arcbench.analysis.selection import Selection, distinct
 from arcbench.check.pairs import last_results, pairs_of
 from arcbench.cli.terminal import print_table
-from arcbench.episodes.results import Results
-from arcbench.errors import ArcbenchError
-from arcbench.games.engine import check_baselines, levels_of
-from arcbench.games.failure import GameFailed
-from arcbench.project import Project
+from arcbench.core.errors import ArcbenchError
+from arcbench.environments.arc.engine import check_baselines, levels_of
+from arcbench.environments.arc.failure import GameFailed
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 
 
 @click.command()

@@ -10,13 +10,13 @@ from contextlib import contextmanager, suppress
 
 import click
 
-from arcbench.episodes.runner import Watch, ensure
-from arcbench.episodes.tally import Tally
-from arcbench.errors import ArcbenchError
-from arcbench.events import Event, Request, Step
-from arcbench.project import Project
-from arcbench.spec.episode import DEFAULT_EFFORT
-from arcbench.spec.plan import Episode, Name
+from arcbench.config.plan import Name, Planned
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.events import Event, Request, Step
+from arcbench.core.spec import DEFAULT_EFFORT
+from arcbench.runtime.runner import Watch, ensure
+from arcbench.store.project import Project
+from arcbench.store.tally import Tally
 
 STEPS_PER_LINE = 25  # where there is no terminal to redraw
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -46,8 +46,8 @@ def command(model: str, effort: str, harness: str, game: str, repeat: int, key: 
 
         ensure(project, episode, watch)
     if key is None:
-        from arcbench.analysis.tables import score_episodes
-        from arcbench.episodes.log import read_events
+        from arcbench.analysis.compute import score_episodes
+        from arcbench.store.log import read_events
 
         tally = Tally(project.plan.models[model].price).of(read_events(project.root / episode.path))
         rhae = score_episodes(project, [episode])[episode.name]
@@ -55,7 +55,7 @@ def command(model: str, effort: str, harness: str, game: str, repeat: int, key: 
 
 
 @contextmanager
-def progress(episode: Episode, quiet: bool) -> Iterator[Watch]:
+def progress(episode: Planned, quiet: bool) -> Iterator[Watch]:
     if quiet or not sys.stderr.isatty():
 
         def write_line(event: Event, tally: Tally) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from arcbench.audit.published import write_table
+from arcbench.exchange.published import write_table
 
 
 @click.command()

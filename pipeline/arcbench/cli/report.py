@@ -6,10 +6,10 @@ import click
 
 from arcbench.analysis.manifest import is_current
 from arcbench.analysis.output import write_tables
-from arcbench.episodes.results import Results
-from arcbench.project import Project
 from arcbench.report.build import write_report
 from arcbench.report.data import Tables
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 
 
 @click.command()
@@ -23,7 +23,7 @@ def command(partial: bool) -> None:
     if outdated:
         write_tables(project, source, partial)
     if outdated or not published.exists():
-        from arcbench.audit.published import write_table
+        from arcbench.exchange.published import write_table
 
         write_table(published)
     write_report(Tables(source / "tables", project.results), folder)

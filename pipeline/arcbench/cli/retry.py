@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from arcbench import files
-from arcbench.episodes.ledger import Released
-from arcbench.episodes.outages import ended_by_outage
-from arcbench.errors import ArcbenchError, require_project
-from arcbench.project import Project
+from arcbench.core import files
+from arcbench.core.errors import ArcbenchError, require_project
+from arcbench.store.ledger import Released
+from arcbench.store.outages import ended_by_outage
+from arcbench.store.project import Project
 
 
 @click.command()

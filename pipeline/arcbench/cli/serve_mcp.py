@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from arcbench.errors import ArcbenchError
-from arcbench.outside.hosting import Host, episode_for
-from arcbench.project import Project
-from arcbench.spec.episode import DEFAULT_EFFORT
-from arcbench.spec.plan import Name
+from arcbench.agents.mcp.hosting import Host, episode_for
+from arcbench.config.plan import Name
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.spec import DEFAULT_EFFORT
+from arcbench.store.project import Project
 
 
 @click.command()
@@ -51,6 +51,6 @@ def command(
             host.give_up()
             click.echo(episode.path)
         else:
-            from arcbench.outside.server import serve
+            from arcbench.agents.mcp.server import serve
 
             serve(host)

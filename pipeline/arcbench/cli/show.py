@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from arcbench import files
-from arcbench.errors import ArcbenchError, require_project
-from arcbench.report.replay.site import Card, page
-from arcbench.report.replay.story import Story, tell
+from arcbench.core import files
+from arcbench.core.errors import ArcbenchError, require_project
+from arcbench.viewer.replay import Replay, read_replay
+from arcbench.viewer.site import Card, page
 
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
@@ -30,7 +30,7 @@ def command(log: str, other: str | None, span: str | None, browse: bool, html: P
     LOG is a log's path or, in a project, the start of a key. An episode that is still being played can be shown too.
     """
     episodes = [load(locate(each)) for each in (log, other) if each is not None]
-    turns = parse_span(span or "all", max(len(story.steps) for story, _ in episodes) - 1)
+    turns = parse_span(span or "all", max(len(replay.steps) for replay, _ in episodes) - 1)
     for path, suffixes in ((html, (".html", ".htm")), (gif, (".gif",))):
         if path and path.suffix.lower() not in suffixes:  # or a forgotten name would overwrite the second log
             raise ArcbenchError(f"Nothing was written: the name {path} should end in {suffixes[0]}.")
@@ -67,7 +67,7 @@ def locate(given: str) -> Path:
 
 
 def logs_of(prefix: str) -> list[Path]:
-    from arcbench.project import Project
+    from arcbench.store.project import Project
 
     project = Project()
     places = [
@@ -82,32 +82,32 @@ def logs_of(prefix: str) -> list[Path]:
     return sorted({path.name.partition(".")[0]: path for path in paths}.values())
 
 
-def load(path: Path) -> tuple[Story, Card]:
-    from arcbench.episodes import journal, log
-    from arcbench.episodes.outages import ended_by_outage
+def load(path: Path) -> tuple[Replay, Card]:
+    from arcbench.store import journal, log
+    from arcbench.store.outages import ended_by_outage
 
     with path.open("rb") as file:
         reader = journal if file.read(10) == b'{"format":' else log
-    story = tell(reader.read_header(path), reader.read_events(path))
-    if not story.steps:
+    replay = read_replay(reader.read_header(path), reader.read_events(path))
+    if not replay.steps:
         raise ArcbenchError(f"{path} has no step yet.")
-    spec, folders = story.header.spec, path.resolve().parts[-6:-1]
+    spec, folders = replay.header.spec, path.resolve().parts[-6:-1]
     # The user's own names for the model and the harness are in the path alone.
     in_project = (folders[:1], folders[-1:]) == (("episodes",), (spec.game.id,))
     model, effort, harness = folders[1:4] if in_project else (spec.model.model, spec.effort, spec.harness.preset)
     if outage := reader is log and ended_by_outage(path):
         click.echo(f"{path} has no score: {outage}.", err=True)
-    rhae = None if outage else score(story)
-    return story, Card(story.header.key, model, effort, harness, spec.game.id, spec.repeat, rhae)
+    rhae = None if outage else score(replay)
+    return replay, Card(replay.header.key, model, effort, harness, spec.game.id, spec.repeat, rhae)
 
 
-def score(story: Story) -> float | None:
+def score(replay: Replay) -> float | None:
     from arcbench.analysis.database import connect, create
 
-    if story.outcome is None:
+    if replay.outcome is None:
         return None
     database = connect()
-    create(database, "levels", "level INTEGER, baseline INTEGER, actions BIGINT, completed BOOLEAN", story.levels)
+    create(database, "levels", "level INTEGER, baseline INTEGER, actions BIGINT, completed BOOLEAN", replay.levels)
     query = "SELECT game_score(level, level_score(baseline, actions, completed)) FROM levels"
     rhae: float | None = database.execute(query).fetchall()[0][0]
     return rhae
@@ -123,31 +123,31 @@ def parse_span(span: str, last: int) -> range:
     return range(first, end + 1)
 
 
-def transcript(story: Story, card: Card, turns: range | None) -> Iterator[str]:
-    from arcbench.report.replay.transcript import detail, overview, summary
+def transcript(replay: Replay, card: Card, turns: range | None) -> Iterator[str]:
+    from arcbench.viewer.transcript import detail, overview, summary
 
-    yield from summary(story, card)
+    yield from summary(replay, card)
     if turns is None:
-        yield from overview(story)
-    elif own := range(len(story.steps))[turns.start : turns.stop]:
-        yield from detail(story, own, colour=sys.stdout.isatty())
+        yield from overview(replay)
+    elif own := range(len(replay.steps))[turns.start : turns.stop]:
+        yield from detail(replay, own, colour=sys.stdout.isatty())
 
 
-def save_page(path: Path, episodes: list[tuple[Story, Card]], step: int) -> None:
-    from arcbench.report.replay.pack import pack
+def save_page(path: Path, episodes: list[tuple[Replay, Card]], step: int) -> None:
+    from arcbench.viewer.pack import pack
 
     cards = [card for _, card in episodes]
     if len(cards) > len({card.key for card in cards}):  # two logs of one key
         cards[1] = cards[1]._replace(key=f"{cards[1].key}-2")
-    packs = [pack(story, card.key) for (story, _), card in zip(episodes, cards, strict=True)]
+    packs = [pack(replay, card.key) for (replay, _), card in zip(episodes, cards, strict=True)]
     files.write(path, page(cards, packs, step))
     click.echo(path)
 
 
-def save_gif(path: Path, episodes: list[tuple[Story, Card]], turns: range) -> None:
-    from arcbench.report.replay.gif import write_gif
+def save_gif(path: Path, episodes: list[tuple[Replay, Card]], turns: range) -> None:
+    from arcbench.viewer.gif import write_gif
 
-    if not all(story.steps[0].frame_count for story, _ in episodes):
+    if not all(replay.steps[0].frame_count for replay, _ in episodes):
         raise ArcbenchError("That log has counts only and no frames, so there is nothing to film.")
     with files.replacing(path) as scratch, scratch.open("wb") as file:
         write_gif(file, episodes, turns)

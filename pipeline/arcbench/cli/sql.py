@@ -15,9 +15,9 @@ import msgspec
 from arcbench.analysis import TABLES
 from arcbench.analysis.database import Database
 from arcbench.analysis.views import VIEWS, open_views
-from arcbench.errors import ArcbenchError
-from arcbench.escapes import no_formula, one_line, printable
-from arcbench.project import Project
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.escapes import no_formula, one_line, printable
+from arcbench.store.project import Project
 
 TABLE_ROWS, TABLE_CELL = 200, 200  # CSV and JSON have no limit
 JSON = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
@@ -58,7 +58,7 @@ def find_project() -> Project:
     """A clone has the logs but not the games, which then count as the tables recorded them."""
     project = Project()
     if (folder := project.plan.games_dir) and not folder.exists():
-        from arcbench.audit.recorded import Recorded
+        from arcbench.exchange.recorded import Recorded
 
         return Recorded(project.root)
     return project

@@ -5,14 +5,14 @@ import time
 import click
 
 from arcbench.cli.terminal import print_table
-from arcbench.episodes import journal
-from arcbench.episodes.results import Results
-from arcbench.episodes.spending import current_accounts, model_of, price_of, spent
-from arcbench.episodes.tally import Tally
-from arcbench.escapes import one_line
-from arcbench.project import Project
-from arcbench.spec.episode import EpisodeSpec
-from arcbench.spec.plan import Name
+from arcbench.config.plan import Name
+from arcbench.core.escapes import one_line
+from arcbench.core.spec import EpisodeSpec
+from arcbench.runtime.spending import current_accounts, model_of, price_of, spent
+from arcbench.store import journal
+from arcbench.store.project import Project
+from arcbench.store.results import Results
+from arcbench.store.tally import Tally
 
 COLUMNS = ["episode", "key", "levels>", "actions>", "tokens in>", "tokens out>", "dollars>", "state"]
 

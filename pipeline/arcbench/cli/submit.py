@@ -6,16 +6,16 @@ from pathlib import Path
 
 import click
 
-from arcbench import files
-from arcbench.audit.exporting import choose, has_actions
-from arcbench.audit.findings import some
-from arcbench.audit.recorded import Recorded
-from arcbench.audit.submitting import Replay, Server
 from arcbench.cli.export import episode_options
 from arcbench.cli.terminal import print_table
-from arcbench.errors import ArcbenchError
-from arcbench.escapes import one_line
-from arcbench.words import count
+from arcbench.core import files
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.escapes import one_line
+from arcbench.core.words import count
+from arcbench.exchange.exporting import choose, has_actions
+from arcbench.exchange.findings import some
+from arcbench.exchange.recorded import Recorded
+from arcbench.exchange.submitting import Replay, Server
 
 TOLERANCE = 1e-6
 

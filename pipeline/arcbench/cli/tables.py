@@ -3,7 +3,7 @@
 import click
 
 from arcbench.analysis.output import write_tables
-from arcbench.project import Project
+from arcbench.store.project import Project
 
 
 @click.command()

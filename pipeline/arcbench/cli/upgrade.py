@@ -3,8 +3,8 @@
 import click
 
 from arcbench.analysis.selection import Selection
-from arcbench.episodes.ledger import Upgraded
-from arcbench.project import Project
+from arcbench.store.ledger import Upgraded
+from arcbench.store.project import Project
 
 
 @click.command()

@@ -1,9 +1,9 @@
-"""Small brains for tests and benchmarks."""
+"""Scripted responders, for trying a harness with no model."""
 
 import zlib
 from collections.abc import Callable, Sequence
 
-from arcbench.offline.brain import Answer, Call, Prompt
+from arcbench.offline.responder import Answer, Call, Prompt
 
 
 class Pure:

@@ -3,13 +3,13 @@
 import shutil
 from pathlib import Path
 
-from arcbench import files
+from arcbench.core import files
 from arcbench.report import provenance, published, study, summary
 from arcbench.report.data import Tables
 from arcbench.report.document import Document, charts_in
 from arcbench.report.html import as_html
 from arcbench.report.markdown import as_markdown
-from arcbench.report.replay import write_replays
+from arcbench.viewer import write_replays
 
 
 def compose(tables: Tables) -> Document:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arcbench.analysis.manifest import code_hash
-from arcbench.errors import ArcbenchError
+from arcbench.core.errors import ArcbenchError
 from arcbench.report.data import Tables
 from arcbench.report.figures import Row, read_table
 from arcbench.report.markdown import INDEX, NUMBER

@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from arcbench.errors import ArcbenchError
-from arcbench.games.catalog import public_games
+from arcbench.config.plan import Name
+from arcbench.core.errors import ArcbenchError
+from arcbench.environments.arc.catalog import public_games
 from arcbench.report.document import Swatch
 from arcbench.report.figures import Row, read_table
-from arcbench.spec.plan import Name
 
 NAME = ("model", "effort", "harness", "game", "repeat")
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")

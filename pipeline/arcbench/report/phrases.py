@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from arcbench.analysis.statistics import MIN_GAMES
-from arcbench.games.catalog import public_games
+from arcbench.core.words import best_of, count
+from arcbench.environments.arc.catalog import public_games
 from arcbench.report.data import Panel
 from arcbench.report.document import Span, Text, joined
 from arcbench.report.figures import Row
-from arcbench.words import best_of, count
 
 OFFLINE = "offline player, not a language model"
 OTHER_MODEL = "other model"  # the treatment of a comparison whose sides were not served by one

@@ -6,12 +6,12 @@ from io import StringIO
 
 from ruamel.yaml import YAML
 
+from arcbench.core.words import count
 from arcbench.report import phrases
 from arcbench.report.data import Panel, Tables
 from arcbench.report.document import Block, Fold, Link, Listing, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import Row
-from arcbench.report.replay import link
-from arcbench.words import count
+from arcbench.viewer import link
 
 MOST_LISTED = 3_000  # beyond this the lists would be most of the page
 METHOD = {

@@ -6,14 +6,14 @@ from typing import Any
 import altair as alt
 
 from arcbench.analysis.contrasts import differences
-from arcbench.games.catalog import public_games
-from arcbench.harnesses.settings import presets, resolve
+from arcbench.config.harnesses import preset_settings, presets
+from arcbench.core.words import count
+from arcbench.environments.arc.catalog import public_games
 from arcbench.report import phrases
 from arcbench.report.data import Panel, Tables, grouped
 from arcbench.report.document import Block, Chart, Fold, Group, Link, Paragraph, Section, Span, Table, Text
 from arcbench.report.drawing import COLOURS, GRID, INK, Points, dots, plot, rendered
 from arcbench.report.figures import BLANK, Row
-from arcbench.words import count
 
 SETS = {
     "public": "The 25 public games",
@@ -180,7 +180,7 @@ def matches(panel: Panel, claims: list[Row]) -> Iterator[list[Text]]:
         found = comparable[panel.model_params["model"], effort, preset]
         if not found or preset not in presets():
             continue
-        changes = differences(resolve(preset).model_dump(mode="json"), settings)
+        changes = differences(preset_settings(preset), settings)
         for claim in found if "_budget:" not in changes else ():
             yield [
                 panel.title,

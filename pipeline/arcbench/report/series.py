@@ -10,7 +10,7 @@ import altair as alt
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arcbench.errors import ArcbenchError
+from arcbench.core.errors import ArcbenchError
 from arcbench.report.data import NAME, Panel
 from arcbench.report.document import Chart
 from arcbench.report.drawing import COLOURS, INK, MUTED, WIDE, WIDTH, amounts_axis, by_harness, dots, rendered, source

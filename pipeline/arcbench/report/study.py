@@ -8,7 +8,7 @@ from arcbench.report.data import Panel, grouped
 from arcbench.report.document import Block, Chart, Group, Heat, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import BLANK, Row
 from arcbench.report.phrases import caption, estimate, spent
-from arcbench.report.replay import link
+from arcbench.viewer import link
 
 EFFECTS = {"reasoning": "keeping reasoning", "compaction": "compacting", "interaction": "interaction"}
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from arcbench.core.words import best_of, count
 from arcbench.report import imports, phrases
 from arcbench.report.data import Panel, Tables
 from arcbench.report.document import Bar, Block, Group, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import Row
 from arcbench.report.phrases import interval
-from arcbench.words import best_of, count
 
 RATIOS = ("output_token_ratio", "usd_ratio")
 

@@ -12,7 +12,7 @@ from typing import NoReturn, Self
 import msgspec
 import psutil
 
-from arcbench.errors import ArcbenchError
+from arcbench.core.errors import ArcbenchError
 from arcbench.sandbox.meter import Meter
 from arcbench.sandbox.wire import LENGTH, framed
 

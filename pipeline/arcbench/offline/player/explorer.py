@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from arcbench.offline.brain import Answer, Call, Prompt
 from arcbench.offline.player import notes
-from arcbench.offline.player.hands import act
+from arcbench.offline.player.acting import act
 from arcbench.offline.player.memory import Memory
 from arcbench.offline.player.search import plan
+from arcbench.offline.responder import Answer, Call, Prompt
 
 
 class Effort(NamedTuple):

@@ -18,10 +18,10 @@ from math import gcd
 from typing import NamedTuple
 from zlib import crc32
 
-from arcbench.games.game import CLICK, SIDE
+from arcbench.core.game import CLICK, SIDE
 from arcbench.offline.player import shapes
 from arcbench.offline.player.notes import Facts
-from arcbench.offline.player.sight import BLANK, Sight
+from arcbench.offline.player.reading import BLANK, Sight
 
 MARGIN = 3  # games keep step counters at the edge, which would make every state a new one
 MOST_CLICKS = 24

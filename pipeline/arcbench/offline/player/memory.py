@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from zlib import crc32
 
-from arcbench.games.game import CLICK
-from arcbench.offline.brain import Turn
+from arcbench.core.game import CLICK
 from arcbench.offline.player import notes
 from arcbench.offline.player.learning import observe, refused, state_name
-from arcbench.offline.player.sight import Sight, sights
+from arcbench.offline.player.reading import Sight, sights
+from arcbench.offline.responder import Turn
 
 SAID = re.compile(r"RESET|ACTION([1-7])(?: (\d+) (\d+))?")
 

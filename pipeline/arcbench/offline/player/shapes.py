@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arcbench.games.game import SIDE
+from arcbench.core.game import SIDE
 
 
 class Patch(NamedTuple):

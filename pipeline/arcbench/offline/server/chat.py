@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Raw
 
-from arcbench.offline.brain import Answer, Turn
+from arcbench.offline.responder import Answer, Turn
 from arcbench.offline.server import openai_common as common
 from arcbench.offline.server import pictures
 from arcbench.offline.server.context import Item, count_tokens, digest, extend, item, to_prompt, turn_start, use_cache
@@ -86,18 +86,18 @@ class Definition(Strict):
     strict: bool | None = None
 
 
-class Tool(Strict):
+class ChatTool(Strict):
     type: Literal["function"]
     function: Definition
 
 
-class Request(Strict):
+class ChatRequest(Strict):
     model: str
     messages: Annotated[list[Raw], Meta(min_length=1)]
     stream: bool | None = None
     stream_options: dict[Literal["include_usage", "include_obfuscation"], bool] | None = None
     reasoning_effort: str | None = None
-    tools: Annotated[list[Tool], Meta(min_length=1)] = []
+    tools: Annotated[list[ChatTool], Meta(min_length=1)] = []
     tool_choice: Literal["auto", "none", "required"] | Json | None = None
     parallel_tool_calls: bool = True
     max_tokens: int | None = None
@@ -152,7 +152,7 @@ def parse_chat(text: bytes) -> tuple[dict[str, Item], list[Item]]:
 
 
 def respond(backend: Backend, exchange: Exchange) -> Reply:
-    request = msgspec.json.decode(exchange.raw, type=Request)
+    request = msgspec.json.decode(exchange.raw, type=ChatRequest)
     traits, fault = gpt(request.model), exchange.fault
     effort = request.reasoning_effort or request.reasoning.get("effort")
     if effort:
@@ -192,7 +192,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     )
 
 
-def _history(backend: Backend, request: Request, exchange: Exchange, from_openai: bool) -> list[Item]:
+def _history(backend: Backend, request: ChatRequest, exchange: Exchange, from_openai: bool) -> list[Item]:
     deepseek, glm = request.model.startswith("deepseek"), request.model.lower().startswith("glm-")
     rejects = from_openai or backend.chat_replay == "reject" or exchange.fault == "reject_kept_reasoning"
     ignores = backend.chat_replay == "ignore" or exchange.fault == "reasoning_removed"
@@ -220,7 +220,7 @@ def _reasoning(field: str, text: str) -> Json:
 
 
 def _reply(
-    head: Json, answer: Answer, name: str, usage: Json | None, request: Request, field: str, exchange: Exchange
+    head: Json, answer: Answer, name: str, usage: Json | None, request: ChatRequest, field: str, exchange: Exchange
 ) -> Reply:
     fault = exchange.fault
     said = "refusal" if fault == "refusal" else "content"

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from arcbench.offline.brain import Prompt, Turn
+from arcbench.offline.responder import Prompt, Turn
 
 Kind = Literal["system", "user", "result", "summary", "reasoning", "text", "call"]
 ASSISTANT = ("reasoning", "text", "call")

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from arcbench.offline.brain import Answer, Brain, Prompt
+from arcbench.offline.responder import Answer, Prompt, Responder
 from arcbench.offline.server.context import Recent, count_tokens
 from arcbench.offline.server.faults import EARLY_ERRORS, Fault
 
@@ -53,7 +53,7 @@ class Exchange(msgspec.Struct):
     fault: Fault | None = None
     status: int = 200
     error: str | None = None
-    prompt: Prompt | None = None  # what the brain was shown
+    prompt: Prompt | None = None  # what the responder was shown
     answer: Answer | None = None
     bills: list[Bill] = []
 
@@ -71,7 +71,7 @@ class Reply(msgspec.Struct):
 class Backend(msgspec.Struct):
     """What the endpoints of one server share."""
 
-    brain: Brain
+    responder: Responder
     context_window: int | None
     served_model: str | None
     chat_field: str
@@ -97,10 +97,10 @@ class Backend(msgspec.Struct):
         return (self.served_model or asked) + ("-next" if exchange.fault == "other_model" else "")
 
     def think(self, exchange: Exchange, prompt: Prompt, bill: Bill, limit: int | None, reasons: bool) -> Answer:
-        """Ask the brain, and bill its answer. One that passes the output limit keeps only its reasoning."""
+        """Ask the responder, and bill its answer. One that passes the output limit keeps only its reasoning."""
         if exchange.fault == "empty" or exchange.fault in EARLY_ERRORS:
             return Answer()
-        answer = self.brain.answer(prompt)
+        answer = self.responder.answer(prompt)
         reasoning = answer.reasoning if reasons else ""
         bill.reasoning = count_tokens(reasoning)
         said = answer.text + "".join(call.name + arguments(call.arguments) for call in answer.calls)

@@ -6,7 +6,7 @@ from itertools import groupby
 
 import msgspec
 
-from arcbench.offline.brain import Answer, Prompt, Turn
+from arcbench.offline.responder import Answer, Prompt, Turn
 from arcbench.offline.server import pictures
 from arcbench.offline.server.context import (
     Item,
@@ -25,7 +25,7 @@ from arcbench.offline.server.faults import EARLY_ERRORS, Fault
 from arcbench.offline.server.messages_request import (
     ClearThinking,
     Compact,
-    Request,
+    MessagesRequest,
     Summarize,
     Text,
     ThinkingConfig,
@@ -77,7 +77,7 @@ def error_body(error: Rejected) -> Json:
 def respond(backend: Backend, exchange: Exchange) -> Reply:
     if len(exchange.raw) > 32_000_000:
         raise Rejected("Request exceeds the maximum allowed number of bytes.", status=413)
-    request = msgspec.json.decode(exchange.raw, type=Request)
+    request = msgspec.json.decode(exchange.raw, type=MessagesRequest)
     traits, fault = claude(request.model), exchange.fault
     betas = {beta.strip() for beta in exchange.headers.get("anthropic-beta", "").split(",")} - {""}
     thinking = request.thinking or ThinkingConfig("adaptive" if traits.thinks_by_default else "disabled")
@@ -154,7 +154,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
 def _compact(
     backend: Backend, exchange: Exchange, prompt: Prompt, bill: Bill, has_tools: bool, asked: Compact | Summarize
 ) -> tuple[Json, Item | None]:
-    summary = backend.brain.summarise(prompt) or "Nothing to keep."
+    summary = backend.responder.summarise(prompt) or "Nothing to keep."
     bill.output, bill.compaction = count_tokens(summary), True
     exchange.bills.append(bill)
     exchange.prompt = prompt
@@ -167,7 +167,7 @@ def _compact(
 
 
 def _check_settings(
-    request: Request,
+    request: MessagesRequest,
     thinking: ThinkingConfig,
     effort: str,
     edits: Sequence[Compact | ClearThinking],
@@ -202,7 +202,9 @@ def _check_settings(
             require(exchange.fault != "reject_kept_reasoning", "`clear_thinking_20251015` is not supported")
 
 
-def _history(backend: Backend, request: Request, betas: set[str], traits: Claude) -> tuple[list[Item], dict[str, str]]:
+def _history(
+    backend: Backend, request: MessagesRequest, betas: set[str], traits: Claude
+) -> tuple[list[Item], dict[str, str]]:
     """The items since the last compaction, and where in the request each thinking block stands."""
     messages = [backend.parse(raw, parse_message, f"messages.{index}") for index, raw in enumerate(request.messages)]
     require(messages[-1].role == "user" or request.compaction, "This model does not support prefill.")
@@ -285,7 +287,9 @@ def _clear_thinking(
     return [each for each in items if each.id not in ids], [edit] if gone else []
 
 
-def _bill(backend: Backend, request: Request, traits: Claude, key: int, fixed: int, items: Sequence[Item]) -> Bill:
+def _bill(
+    backend: Backend, request: MessagesRequest, traits: Claude, key: int, fixed: int, items: Sequence[Item]
+) -> Bill:
     marks: list[tuple[int, str]] = [(0, tool.cache_control.ttl) for tool in request.tools if tool.cache_control]
     marks += [(index + 1, each.breakpoint) for index, each in enumerate(items) if each.breakpoint]
     marks += [(len(items), request.cache_control.ttl)] if request.cache_control else []

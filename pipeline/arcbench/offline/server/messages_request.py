@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Raw
 
-from arcbench.offline.brain import Call, Turn
+from arcbench.offline.responder import Call, Turn
 from arcbench.offline.server import pictures
 from arcbench.offline.server.context import Item, item, unseal
 from arcbench.offline.server.exchange import Json, Rejected, Strict, require
@@ -72,7 +72,7 @@ class Message(Strict):
     )
 
 
-class Tool(Cacheable):
+class MessagesTool(Cacheable):
     name: Name
     input_schema: Json
     description: str = ""
@@ -115,7 +115,7 @@ class Management(Strict):
     edits: list[Compact | ClearThinking] = []
 
 
-class Request(Cacheable):
+class MessagesRequest(Cacheable):
     model: str
     max_tokens: Annotated[int, Meta(ge=1, le=128_000)]
     messages: Annotated[list[Raw], Meta(min_length=1)]
@@ -125,7 +125,7 @@ class Request(Cacheable):
     output_config: dict[Literal["effort", "format", "task_budget"], Any] = {}
     context_management: Management | None = None
     compaction: Summarize | None = None
-    tools: list[Tool] = []
+    tools: list[MessagesTool] = []
     tool_choice: dict[Literal["type", "name", "disable_parallel_tool_use"], Any] = {}
     stop_sequences: list[str] = []
     metadata: dict[Literal["user_id"], str | None] = {}

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from arcbench.offline.brain import Call
+from arcbench.offline.responder import Call
 from arcbench.offline.server.context import Item
 from arcbench.offline.server.exchange import Json, Rejected, require
 from arcbench.offline.server.faults import Fault

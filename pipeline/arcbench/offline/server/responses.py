@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import msgspec
 
-from arcbench.offline.brain import Answer, Turn
+from arcbench.offline.responder import Answer, Turn
 from arcbench.offline.server import openai_common as common
 from arcbench.offline.server.context import (
     Item,
@@ -22,14 +22,14 @@ from arcbench.offline.server.context import (
 )
 from arcbench.offline.server.exchange import Backend, Bill, Exchange, Json, Rejected, Reply, arguments, halves, require
 from arcbench.offline.server.faults import EARLY_ERRORS
-from arcbench.offline.server.responses_request import Reasoning, Request, is_trigger, parse_input, to_items
+from arcbench.offline.server.responses_request import Reasoning, ResponsesRequest, is_trigger, parse_input, to_items
 from arcbench.offline.server.traits import Gpt, gpt
 
 INCOMPLETE = {"incomplete": "max_output_tokens", "blocked": "content_filter", "unknown_stop": "all_said"}
 
 
 def respond(backend: Backend, exchange: Exchange) -> Reply:
-    request = msgspec.json.decode(exchange.raw, type=Request)
+    request = msgspec.json.decode(exchange.raw, type=ResponsesRequest)
     traits, fault, asked = gpt(request.model), exchange.fault, request.reasoning or Reasoning()
     effort = asked.effort or traits.default_effort
     _check_settings(request, asked, effort, traits, exchange)
@@ -62,7 +62,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     answer = backend.think(exchange, prompt, bill, request.max_output_tokens, effort != "none") if answers else Answer()
     if triggered or (due and (answer.text or fault == "compaction_only")):  # never on a turn that only calls tools
         system = to_prompt([each for each in history if each.kind == "system"], {}, None).system
-        secret = Secret(backend.brain.summarise(prompt), id=f"cmp_{name}", shown=system)
+        secret = Secret(backend.responder.summarise(prompt), id=f"cmp_{name}", shown=system)
         compaction.append({"type": "compaction", "id": secret.id, "encrypted_content": secret.seal()})
         history = since_summary(history + to_items(compaction[0]))
         compaction[0]["created_by"] = "system"
@@ -98,7 +98,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     return _reply(response, bool(request.stream), exchange)
 
 
-def _check_settings(request: Request, asked: Reasoning, effort: str, traits: Gpt, exchange: Exchange) -> None:
+def _check_settings(request: ResponsesRequest, asked: Reasoning, effort: str, traits: Gpt, exchange: Exchange) -> None:
     common.check_effort(effort, traits, "reasoning.effort")
     if asked.context == "all_turns" and (not traits.has_all_turns or exchange.fault == "reject_kept_reasoning"):
         message = "Unsupported value: 'all_turns' is not supported with this model."
@@ -117,7 +117,7 @@ def _check_settings(request: Request, asked: Reasoning, effort: str, traits: Gpt
             common.check_strict_schema(tool.parameters, tool.name)
 
 
-def _take_trigger(request: Request, exchange: Exchange) -> bool:
+def _take_trigger(request: ResponsesRequest, exchange: Exchange) -> bool:
     """Whether the last item asks for a compaction. Anywhere else, it is an item of no known type."""
     items = request.input
     if exchange.fault == "no_on_demand" or isinstance(items, str) or not items or not is_trigger(items[-1]):
@@ -127,7 +127,7 @@ def _take_trigger(request: Request, exchange: Exchange) -> bool:
     return True
 
 
-def _history(backend: Backend, request: Request, exchange: Exchange) -> list[Item]:
+def _history(backend: Backend, request: ResponsesRequest, exchange: Exchange) -> list[Item]:
     """The chain so far and this request's input, checked as one conversation."""
     if exchange.fault == "forget_chain":
         backend.chains.clear()
@@ -197,7 +197,13 @@ def _withhold(
 
 
 def _bill(
-    backend: Backend, request: Request, traits: Gpt, settings: int, fixed: int, items: Sequence[Item], tokens: int
+    backend: Backend,
+    request: ResponsesRequest,
+    traits: Gpt,
+    settings: int,
+    fixed: int,
+    items: Sequence[Item],
+    tokens: int,
 ) -> Bill:
     options = request.prompt_cache_options
     ends = [index + 1 for index, each in enumerate(items) if each.breakpoint]

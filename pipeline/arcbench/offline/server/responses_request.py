@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Raw
 
-from arcbench.offline.brain import Turn
+from arcbench.offline.responder import Turn
 from arcbench.offline.server import pictures
 from arcbench.offline.server.context import Item, item, unseal
 from arcbench.offline.server.exchange import Json, Rejected, Strict, require
@@ -83,7 +83,7 @@ class Compaction(Strict, tag="compaction"):
     id: Id | None = None
 
 
-class Tool(Strict):
+class ResponsesTool(Strict):
     type: Literal["function"]
     name: ToolName
     parameters: Json | None = None
@@ -108,7 +108,7 @@ class CacheOptions(Strict):
     ttl: Ttl = "30m"
 
 
-class Request(Strict):
+class ResponsesRequest(Strict):
     model: str
     input: str | list[Raw]
     instructions: str | None = None
@@ -118,7 +118,7 @@ class Request(Strict):
     include: list[Literal["reasoning.encrypted_content", "message.output_text.logprobs"]] | None = None
     reasoning: Reasoning | None = None
     context_management: list[Management] | None = None
-    tools: list[Tool] = []
+    tools: list[ResponsesTool] = []
     tool_choice: Literal["auto", "none", "required"] | Json = "auto"
     parallel_tool_calls: bool | None = None
     max_output_tokens: Annotated[int, Meta(ge=16)] | None = None

@@ -10,7 +10,7 @@ from typing import Any, Literal, Self
 
 import msgspec
 
-from arcbench.offline.brain import Brain
+from arcbench.offline.responder import Responder
 from arcbench.offline.server import chat, messages, openai_common, responses
 from arcbench.offline.server.exchange import Backend, Bill, Exchange, Json, Rejected, Reply, invalid
 from arcbench.offline.server.faults import FAULTS, Fault, Schedule
@@ -19,11 +19,11 @@ _ROUTES = {"/v1/responses": responses.respond, "/v1/messages": messages.respond,
 
 
 class StandIn:
-    """Serves `brain` on loopback inside a `with` block. docs/stand-in.md describes the options."""
+    """Serves `responder` on loopback inside a `with` block. docs/stand-in.md describes the options."""
 
     def __init__(
         self,
-        brain: Brain,
+        responder: Responder,
         *,
         faults: Mapping[int, Fault] | Schedule | None = None,
         record: bool = False,
@@ -43,7 +43,7 @@ class StandIn:
         self.requests: list[Exchange] = []
         self.stopped = threading.Event()
         self._record, self._port = record, port
-        self._backend = Backend(brain, context_window, served_model, chat_field, chat_replay)
+        self._backend = Backend(responder, context_window, served_model, chat_field, chat_replay)
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -77,7 +77,7 @@ class StandIn:
             self._backend.cache.clear()
 
     def exchange(self, path: str, headers: Mapping[str, str], raw: bytes) -> tuple[Exchange, Reply]:
-        """Answer one request. Requests take turns, so a brain need not be thread-safe."""
+        """Answer one request. Requests take turns, so a responder need not be thread-safe."""
         with self._lock:
             self.calls += 1
             schedule = self.faults if callable(self.faults) else (self.faults or {}).get
@@ -113,7 +113,7 @@ class StandIn:
             raise invalid(error) from None
         except Rejected:
             raise
-        except Exception as error:  # a 400, because trying a broken brain again cannot help
+        except Exception as error:  # a 400, because trying a broken responder again cannot help
             traceback.print_exc()
             raise Rejected(f"The stand-in failed: {error!r}", "stand_in_error") from error
 

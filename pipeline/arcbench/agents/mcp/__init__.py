@@ -1,0 +1,1 @@
+"""Episodes that another program plays, over MCP."""

@@ -1,0 +1,1 @@
+"""What every other package shares: events, conversations, specs and keys, and the protocols."""

@@ -1,1 +1,0 @@
-"""Running episodes so that none is lost or paid for twice."""

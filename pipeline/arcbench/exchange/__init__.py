@@ -1,0 +1,1 @@
+"""Other people's files and the published record; import, export and submit."""

@@ -1,1 +1,0 @@
-"""Games: finding them, stepping them, and one budgeted play of one."""

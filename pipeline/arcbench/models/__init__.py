@@ -1,1 +1,0 @@
-"""Models: one file per API, and the only code that knows an SDK."""

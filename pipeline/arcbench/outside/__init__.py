@@ -1,1 +1,0 @@
-"""Episodes that an outside agent plays, over MCP."""

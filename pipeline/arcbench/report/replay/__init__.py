@@ -1,5 +1,0 @@
-"""The replay viewer: two episodes side by side, from disk. See docs/replays.md."""
-
-from arcbench.report.replay.site import link, write_replays
-
-__all__ = ["link", "write_replays"]

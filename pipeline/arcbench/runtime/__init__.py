@@ -1,0 +1,1 @@
+"""Playing one episode: its door, its conversations, its calls and its money."""

@@ -1,0 +1,5 @@
+"""The replay viewer: two episodes side by side, from disk. See docs/replays.md."""
+
+from arcbench.viewer.site import link, write_replays
+
+__all__ = ["link", "write_replays"]
