@@ -20,7 +20,7 @@ def write_episode(
     project, episode, level_actions, output=100, metered=True, treatment=None, shrink=None, actions_a_call=10_000
 ):
     """Clears a level in each of `level_actions`. If that does not win the game, one more call and action follow."""
-    treatment = treatment or project.plan.harnesses[episode.name.harness].settings.reasoning
+    treatment = treatment or project.plan.harnesses[episode.name.harness].settings.memory.reasoning
     won = len(level_actions) == len(episode.spec.game.baselines)
     events, turn = [Step.of(0, 1, None, Observation("NOT_FINISHED", 0, (1,), BOARD))], 0
     for level, actions in enumerate([*level_actions, *([] if won else [1])], start=1):
@@ -48,7 +48,7 @@ def fill(project, skip=lambda name: False):
             if not skip(episode.name) and not (project.root / episode.path).exists():
                 dice, baselines = random.Random(str(episode.name)), episode.spec.game.baselines
                 cleared = baselines[: dice.randint(1, 2) + order.index(episode.name.harness)]
-                context = project.plan.harnesses[episode.name.harness].settings.context
+                context = project.plan.harnesses[episode.name.harness].settings.memory.context
                 shrink = {"truncate": "truncation", "compact": "compaction"}.get(context, context)
                 actions = [dice.randint(baseline, 2 * baseline) for baseline in cleared]
                 write_episode(project, episode, actions, dice.randint(100, 9000), shrink=shrink)

@@ -1,1 +1,30 @@
-"""Measure how much the harness matters on ARC-AGI-3."""
+"""Measure how much the harness matters. These names are for your own code: see docs/extending.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from arcbench.core.conversation import Picture
+    from arcbench.core.events import Reply
+    from arcbench.runtime.chat import Chat
+    from arcbench.runtime.episode import Episode
+    from arcbench.runtime.position import Position
+    from arcbench.runtime.tools import ToolError
+
+__all__ = ["Chat", "Episode", "Picture", "Position", "Reply", "ToolError"]
+
+# Imported on first use, since every command and every sandbox begins with this file.
+_HOMES = {
+    "Chat": "runtime.chat",
+    "Episode": "runtime.episode",
+    "Picture": "core.conversation",
+    "Position": "runtime.position",
+    "Reply": "core.events",
+    "ToolError": "runtime.tools",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'arcbench' has no attribute {name!r}")
+    return getattr(import_module(f"arcbench.{_HOMES[name]}"), name)

@@ -6,7 +6,7 @@ from statistics import fmean
 from arcbench.config.plan import Planned
 from arcbench.core.conversation import CHARACTERS_PER_TOKEN
 from arcbench.core.events import Usage
-from arcbench.runtime.spending import current_accounts, spent
+from arcbench.store.accounts import current_accounts, spent
 from arcbench.store.project import Project
 
 # Rough figures. OpenAI's official-harness run spent about 7,000 output tokens an action at effort max.
@@ -65,14 +65,14 @@ class Forecaster:
     def assumed(self, episode: Planned) -> float:
         plan, game = self.project.plan, episode.spec.game
         model, settings = plan.models[episode.name.model], plan.harnesses[episode.name.harness].settings
-        actions = min(sum(game.baselines), settings.game_budget or sum(game.level_budgets or ()))
+        actions = min(sum(game.baselines), settings.budgets.game_budget or sum(game.level_budgets or ()))
         prompt, output = self._prompt(episode), OUTPUT_TOKENS.get(episode.spec.effort, OUTPUT_TOKENS["high"])
         new = (
             prompt
-            if settings.context == "truncate"
-            else min(prompt, NEW_TOKENS_PER_CALL[settings.observation] + output)
+            if settings.memory.context == "truncate"
+            else min(prompt, NEW_TOKENS_PER_CALL[settings.view.observation] + output)
         )
-        unwritten = settings.context == "truncate"  # nothing would read the cache
+        unwritten = settings.memory.context == "truncate"  # nothing would read the cache
         call = Usage(
             input_tokens=prompt,
             cached_tokens=prompt - new,
@@ -84,7 +84,9 @@ class Forecaster:
 
     def _prompt(self, episode: Planned) -> int:
         settings = self.project.plan.harnesses[episode.name.harness].settings
-        return round(settings.context_limit / (CHARACTERS_PER_TOKEN if settings.context == "truncate" else 2))
+        return round(
+            settings.memory.context_limit / (CHARACTERS_PER_TOKEN if settings.memory.context == "truncate" else 2)
+        )
 
     def _so_far(self, episode: Planned) -> float:
         return self.accounts[episode.key].usd if episode.key in self.accounts else 0

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from arcbench.config.harnesses import all_settings
 from arcbench.core.conversation import digest_of
 from arcbench.store.listings import read_listings
 from arcbench.store.project import Project
@@ -38,7 +39,8 @@ def manifest(project: Project, results: Results) -> dict[str, Any]:
         "params": plan.params.model_dump(mode="json", exclude_defaults=True),
         "studies": [*plan.params.studies, *dict.fromkeys(listing.study for listing in listings)],
         "harnesses": {
-            label: {"preset": harness.preset, "settings": harness.settings.model_dump(mode="json")}
+            label: {"preset": harness.spec.preset, "settings": all_settings(harness.spec)}
+            | ({"code": harness.spec.code} if harness.spec.code else {})
             for label in dict.fromkeys(episode.name.harness for episode in episodes)
             if (harness := plan.harnesses[label])
         },

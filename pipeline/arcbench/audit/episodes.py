@@ -6,20 +6,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from arcbench.agents.composed.harness import describe
-from arcbench.agents.composed.settings import Settings
-from arcbench.agents.mcp.agent import describe_for_agent, replay
 from arcbench.core import files
-from arcbench.core.events import Event, Step
-from arcbench.core.game import Action, Game, Observation
+from arcbench.core.events import Event, Step, kind_of
+from arcbench.core.game import Action, Observation
+from arcbench.core.protocols import Environment, agent_for, settings_of
 from arcbench.core.spec import EpisodeSpec
 from arcbench.environments.arc.catalog import GameInfo
 from arcbench.environments.arc.engine import EngineGame
 from arcbench.exchange.bills import check_events
 from arcbench.exchange.findings import Finding
-from arcbench.runtime.caller import Caller
-from arcbench.runtime.loop import run_episode, start_play
-from arcbench.runtime.tape import Diverged, Tape, kind_of
+from arcbench.runtime.caller import Callers
+from arcbench.runtime.loop import run_episode
+from arcbench.runtime.play import Play
+from arcbench.runtime.tape import Diverged, Tape
 from arcbench.store.header import Header
 from arcbench.store.listings import UNKNOWN_ACTION
 from arcbench.store.log import DamagedLog, read_events, read_header
@@ -82,7 +81,7 @@ def check_log(job: Job) -> Checked:
         info, checked.no_frames = None, "imported from counts, with no actions"
     checked.no_requests = why_no_requests(spec)
 
-    def new_game() -> Game:
+    def new_game() -> Environment:
         return EngineGame(info) if info else LoggedGame(steps)
 
     try:
@@ -107,27 +106,26 @@ def why_no_requests(spec: EpisodeSpec) -> str:
     if spec.origin == "imported":
         return "imported"
     try:
-        settings = Settings.model_validate(spec.harness.settings)
+        settings = settings_of(spec.harness)
     except ValueError:
         return "settings that this release does not have"
-    describer = describe_for_agent if spec.origin == "external" else describe
-    return "" if describer(spec.harness.preset, settings).revision == spec.harness.revision else OTHER_REVISION
+    if settings.own_code:
+        return "the project's own code, which an audit never runs"
+    described = agent_for(spec.harness.settings, spec.origin).describe(spec.harness.preset, settings)
+    return "" if described.revision == spec.harness.revision else OTHER_REVISION
 
 
-def replay_harness(spec: EpisodeSpec, game: Game, events: list[Event]) -> None:
+def replay_harness(spec: EpisodeSpec, game: Environment, events: list[Event]) -> None:
     """The tape cannot go live, so no model is called, and what model-written code gave is read back, not run."""
     tape = Tape(events)
-    if spec.origin == "external":
-        replay(spec, game, tape)
-    else:
-        run_episode(spec, game, Caller(tape), tape)
+    run_episode(spec, game, Callers(tape), tape)
     if tape.upcoming is not None:
         raise Diverged(tape.turn, f"the record has a {kind_of(tape.upcoming)} after the episode's end")
 
 
-def replay_steps(spec: EpisodeSpec, game: Game, steps: list[Step]) -> None:
-    play = start_play(spec, game, Tape(steps))
+def replay_steps(spec: EpisodeSpec, game: Environment, steps: list[Step]) -> None:
+    play = Play(spec, game, Tape(steps).record)
     for step in steps[1:]:
         if play.outcome or step.action is None:
             raise Diverged(step.turn, "the record has a step with no action, or one after the episode's end")
-        play.act(step.action, step.forced)
+        play.step(step.action, step.forced)

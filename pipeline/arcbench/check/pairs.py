@@ -31,7 +31,7 @@ def pairs_of(project: Project, studies: tuple[str, ...] = ()) -> list[Pair]:
     return [
         pair_of(plan, Name(model, min(asked, key=("default", *EFFORTS).index), harness, ""))
         for (model, harness), asked in efforts.items()
-        if plan.models[model].params.api != "offline"
+        if not plan.models[model].params.offline
     ]
 
 
@@ -39,6 +39,7 @@ def pair_of(plan: Plan, name: Name) -> Pair:
     harness = plan.harnesses[name.harness]
     settings = {each: value for each, value in harness.spec.settings.items() if not each.endswith("_budget")}
     sent = [settings, harness.spec.revision, harness.spec.instructions, harness.spec.tools]
+    sent += [harness.spec.code] if harness.spec.code else []
     key = digest_of([plan.models[name.model].spec(harness.settings).choices, sent])
     return Pair(name.model, name.harness, name.effort, key)
 

@@ -62,7 +62,7 @@ def pictures(trial: Trial) -> Iterator[Verdict]:
     elif size is not None:
         fix = "Use a model that takes pictures, or a harness that shows text."
         yield Verdict("pictures", "FAILED", f"one adds {count(size, 'token')}, so the server drops it. {fix}")
-    elif trial.settings.has_pictures and trial.error is None:
+    elif trial.settings.pictures_per_action and trial.error is None:
         yield Verdict(
             "pictures", "note", "accepted, but the server counts no tokens, so nothing shows that they arrive"
         )
@@ -71,8 +71,8 @@ def pictures(trial: Trial) -> Iterator[Verdict]:
 def shrinking(trial: Trial) -> Iterator[Verdict]:
     model, marks = trial.spec.model, {mark.name for mark in trial.seen(Mark)}
     compacts = "compaction" if model.native_compaction or model.compacts_on_demand else "summary"
-    due = {"truncate": "truncation", "compact": compacts, "handoff": "handoff"}[trial.settings.context]
-    if trial.error:
+    due = {"truncate": "truncation", "compact": compacts, "handoff": "handoff"}[trial.settings.memory.context]
+    if trial.error or not trial.is_composed:
         return
     if due in marks:
         yield Verdict("full context", "ok", f"went on after a forced {due.replace('handoff', 'hand-off')}")
@@ -94,7 +94,7 @@ def treatment(trial: Trial, replies: list[Reply]) -> Verdict:
     if found == {"none"}:
         fix = "Raise the effort, or turn on the server's reasoning parser"
         return Verdict("treatment", "note", f"no reasoning came back, so there is none to keep. {fix}")
-    return Verdict("treatment", "ok", f"earlier reasoning is {trial.settings.reasoning}")
+    return Verdict("treatment", "ok", f"earlier reasoning is {' or '.join(sorted(found - {'none'}))}")
 
 
 def tokens(trial: Trial) -> Verdict:
@@ -111,10 +111,10 @@ def tokens(trial: Trial) -> Verdict:
 
 def caching(trial: Trial, replies: list[Reply]) -> Iterator[Verdict]:
     passes = [usage for reply in replies for usage in reply.usage or ()]
-    if trial.settings.context == "truncate":
-        yield Verdict("cache reads", "ok", "none are due: a rolling window changes its start on every turn")
-    elif read := sum(usage.cached_tokens for usage in passes):
+    if read := sum(usage.cached_tokens for usage in passes):
         yield Verdict("cache reads", "ok", f"{read:,} tokens")
+    elif trial.settings.memory.context == "truncate":
+        yield Verdict("cache reads", "ok", "none are due: a rolling window changes its start on every turn")
     elif any(usage.input_tokens >= LEAST_CACHED_PROMPT for usage in passes[:-1]):
         fix = "Turn on the server's prompt caching, or expect several times the cost that `plan` gives"
         yield Verdict("cache reads", "note", f"none, though the history only grew. {fix}")
@@ -124,7 +124,7 @@ def caching(trial: Trial, replies: list[Reply]) -> Iterator[Verdict]:
 
 def price(trial: Trial) -> Verdict:
     tally = trial.tally
-    ours = f"${tally.metered_usd:,.4f} at the tier {tally.tier}" if trial.choice.params.paid else "free"
+    ours = f"${tally.metered_usd:,.4f} at the tier {tally.tier_of()}" if trial.choice.params.paid else "free"
     if not tally.stated_usd:
         return Verdict("price", "ok", ours)
     if is_dearer(tally.stated_usd, tally.compared_usd) or is_dearer(tally.compared_usd, tally.stated_usd):

@@ -16,7 +16,7 @@ from arcbench.core.errors import ArcbenchError, suggest
 from arcbench.core.escapes import one_line
 from arcbench.core.words import count
 from arcbench.runtime.caller import SHORTEST_SECRET
-from arcbench.runtime.spending import current_accounts, spent
+from arcbench.store.accounts import current_accounts, spent
 from arcbench.store.ledger import Checked
 from arcbench.store.project import Project
 

@@ -12,7 +12,7 @@ import click
 
 from arcbench.config.plan import Name, Planned
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import Event, Request, Step
+from arcbench.core.events import Event, Failure, Reply, Request, Step
 from arcbench.core.spec import DEFAULT_EFFORT
 from arcbench.runtime.runner import Watch, ensure
 from arcbench.store.project import Project
@@ -49,7 +49,7 @@ def command(model: str, effort: str, harness: str, game: str, repeat: int, key: 
         from arcbench.analysis.compute import score_episodes
         from arcbench.store.log import read_events
 
-        tally = Tally(project.plan.models[model].price).of(read_events(project.root / episode.path))
+        tally = Tally(project.prices_of(episode.spec, model)).of(read_events(project.root / episode.path))
         rhae = score_episodes(project, [episode])[episode.name]
         click.echo(f"{episode.name}: {tally.outcome}, RHAE {rhae:.2f}, {tally.summary(episode.spec)}\n{episode.path}")
 
@@ -98,7 +98,7 @@ def finishing_the_call() -> Iterator[Watch]:
 
     def note_call(event: Event, tally: Tally) -> None:
         nonlocal in_flight
-        in_flight = isinstance(event, Request)
+        in_flight = bool(tally.in_flight) and isinstance(event, Request | Reply | Failure)
         if received:
             raise KeyboardInterrupt
 

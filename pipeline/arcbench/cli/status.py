@@ -8,8 +8,8 @@ from arcbench.cli.terminal import print_table
 from arcbench.config.plan import Name
 from arcbench.core.escapes import one_line
 from arcbench.core.spec import EpisodeSpec
-from arcbench.runtime.spending import current_accounts, model_of, price_of, spent
 from arcbench.store import journal
+from arcbench.store.accounts import current_accounts, spent
 from arcbench.store.project import Project
 from arcbench.store.results import Results
 from arcbench.store.tally import Tally
@@ -29,7 +29,7 @@ def command(watch: float | None) -> None:
 
 
 def name_of(project: Project, spec: EpisodeSpec) -> Name:
-    choice = model_of(project, spec)
+    choice = project.model_of(spec.model)
     return Name(
         choice.label if choice else spec.model.model, spec.effort, spec.harness.preset, spec.game.id, spec.repeat
     )
@@ -42,9 +42,8 @@ def show(project: Project) -> None:
     for header in journal.read_headers(store):
         spec, episode = header.spec, planned.get(header.key)
         name = episode.name if episode else name_of(project, spec)
-        price = project.plan.models[name.model].price if episode else price_of(project, spec)
         try:
-            tally = Tally(price).of(journal.read_events(store.journal(header.key)))
+            tally = Tally(project.prices_of(spec, name.model)).of(journal.read_events(store.journal(header.key)))
         except FileNotFoundError:  # sealed meanwhile
             continue
         except journal.Damaged as error:

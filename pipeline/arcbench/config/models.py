@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from urllib.parse import urlsplit
 
-from arcbench.agents.composed.settings import Settings
 from arcbench.config.params import ModelParams, Override, Prices
-from arcbench.core.errors import ArcbenchError, suggest
-from arcbench.core.spec import DEFAULT_EFFORT, USUAL_OUTPUT_LIMIT, ModelSpec
-from arcbench.offline.player import REVISION as PLAYER_REVISION
-from arcbench.providers.capabilities import capabilities, host_picture_limit, is_local
+from arcbench.core.errors import ArcbenchError
+from arcbench.core.settings import HarnessSettings
+from arcbench.core.spec import USUAL_OUTPUT_LIMIT, ModelSpec
+from arcbench.providers.apis import provider
+from arcbench.providers.capabilities import capabilities, host_picture_limit, is_local, why_unfit
 from arcbench.providers.connection import Connection
 from arcbench.providers.prices import FREE, NOTIONAL, STANDARD, Price, Rates
+from arcbench.providers.provider import Traits
 
-VENDORS = {"OPENAI": "https://api.openai.com/v1", "ANTHROPIC": "https://api.anthropic.com"}
 PLAY_FIELDS = {
     "api",
     "model",
@@ -47,25 +47,28 @@ class ModelChoice:
     prices: Prices
 
     @property
-    def vendor(self) -> str:
-        return "ANTHROPIC" if self.params.spoken == "anthropic-messages" else "OPENAI"
+    def traits(self) -> Traits:
+        return provider(self.params.spoken).traits
 
     @cached_property
     def base_url(self) -> str:
-        url = self.params.base_url or VENDORS[self.vendor]
-        return url.removesuffix("/v1") if self.vendor == "ANTHROPIC" else url  # that SDK adds it
+        return (self.params.base_url or self.traits.home).removesuffix(self.traits.path_added_by_sdk)
+
+    @property
+    def is_at_vendor(self) -> bool:
+        return self.base_url == self.traits.home
 
     @property
     def endpoint(self) -> str | None:
-        return self.params.identity or (None if self.base_url == VENDORS[self.vendor] else self.base_url)
+        return self.params.identity or (None if self.is_at_vendor else self.base_url)
 
     @property
     def provider(self) -> str:
         """The name of the Snakemake resource that its episodes take."""
-        if self.params.api == "offline":
-            return "offline"
-        own = self.base_url == VENDORS[self.vendor]
-        return self.vendor.lower() if own else "at_" + re.sub(r"\W", "_", urlsplit(self.base_url).netloc)
+        if self.params.offline:
+            return self.params.api
+        host = re.sub(r"\W", "_", urlsplit(self.base_url).netloc)
+        return self.traits.vendor.lower() if self.is_at_vendor else f"at_{host}"
 
     @property
     def tier(self) -> str:
@@ -88,25 +91,26 @@ class ModelChoice:
             return Price(self.params.model, self.prices.as_of, self.params.base_url, Rates(**own))
         return Price(override=(FREE if self.params.free else NOTIONAL)._replace(**own))
 
-    def spec(self, settings: Settings) -> ModelSpec:
+    def spec(self, settings: HarnessSettings) -> ModelSpec:
         """Holds only what matters under these settings, so that changing the rest plays nothing again."""
-        params, wire = self.params, self.params.spoken
-        has_usual_limit = wire == "anthropic-messages" or params.model.startswith(("gpt-5", "gpt-6"))
-        compacts = params.compaction == "native" and settings.context == "compact"
-        max_pictures = params.max_pictures or host_picture_limit(self.base_url, wire)
+        params, traits, memory = self.params, self.traits, settings.memory
+        is_open = bool(settings.own_code)  # the user's code may begin any kind of chat
+        has_usual_limit = traits.needs_output_limit or params.model.startswith(("gpt-5", "gpt-6"))
+        compacts = params.compaction == "native" and (is_open or memory.context == "compact")
+        max_pictures = params.max_pictures or host_picture_limit(self.base_url, params.spoken)
         return ModelSpec(
             api=params.api,
             model=params.model,
-            wire=wire,
+            wire=params.spoken,
             endpoint=self.endpoint,
             options=params.options,
             max_output_tokens=params.max_output_tokens or (USUAL_OUTPUT_LIMIT if has_usual_limit else None),
-            chain=wire == "openai-responses" and params.chain and settings.chained,
-            native_compaction=compacts and wire == "openai-responses",
-            compacts_on_demand=compacts and wire == "anthropic-messages",
-            max_pictures=max_pictures if settings.has_pictures else None,
-            reasoning_fields=tuple(params.reasoning_fields or ()) if settings.reasoning == "kept" else (),
-            player_revision=PLAYER_REVISION if params.api == "offline" else None,
+            chain=traits.chains and params.chain and (is_open or memory.chained),
+            native_compaction=compacts and traits.compaction == "threshold",
+            compacts_on_demand=compacts and traits.compaction == "on demand",
+            max_pictures=max_pictures if is_open or settings.pictures_per_action else None,
+            reasoning_fields=tuple(params.reasoning_fields or ()) if is_open or memory.reasoning == "kept" else (),
+            player_revision=provider(params.api).revision,
         )
 
     def connection(self) -> Connection:
@@ -114,20 +118,16 @@ class ModelChoice:
         return Connection(self.base_url, self.api_key(), params.timeout, params.service_tier, params.cache_ttl)
 
     def api_key(self) -> str:
-        params = self.params
-        if params.api == "offline":
+        params, vendor = self.params, self.traits.vendor
+        if params.offline:
             return ""
-        if params.base_url is None and os.environ.get(f"{self.vendor}_BASE_URL", "").rstrip("/") not in (
-            "",
-            self.base_url,
-        ):
+        if params.base_url is None and os.environ.get(f"{vendor}_BASE_URL", "").rstrip("/") not in ("", self.base_url):
             raise ArcbenchError(
-                f"{self.vendor}_BASE_URL is set, but an episode's endpoint is part of its key. "
+                f"{vendor}_BASE_URL is set, but an episode's endpoint is part of its key. "
                 f"Write it as models.{self.label}.base_url in params.yaml, or unset it."
             )
-        own_host = self.base_url == VENDORS[self.vendor]
-        name = params.api_key_env or f"{self.vendor}_API_KEY"
-        if params.api_key_env is None and not own_host:  # a vendor's key never leaves for another host unasked
+        name = params.api_key_env or f"{vendor}_API_KEY"
+        if params.api_key_env is None and not self.is_at_vendor:  # a vendor's key never leaves for another host unasked
             if not is_local(self.base_url):
                 return ""
         elif not os.environ.get(name, "").strip():
@@ -137,29 +137,17 @@ class ModelChoice:
             raise ArcbenchError(f"{name} holds a line break or another character that no API key has.")
         return key
 
-    def refusal(self, effort: str, settings: Settings) -> str | None:
+    def refusal(self, effort: str, settings: HarnessSettings) -> str | None:
         """Why this model cannot be run at this effort under this harness as their names would promise."""
         spec = self.spec(settings)
-        able = capabilities(spec)
-        if able.unusable:
-            return f"{spec.model} is not supported: {able.unusable}."
         if option := next((name for name in UNSUPPORTED if name in spec.options), None):
             return f"the option `{option}` is not supported: {UNSUPPORTED[option]}."
-        if effort not in (DEFAULT_EFFORT, *able.efforts):
-            return f"{spec.model} has no effort '{effort}'. {suggest(effort, [*able.efforts, DEFAULT_EFFORT])}"
-        if settings.reasoning == "kept" and not able.keeps_reasoning:
-            return f"{spec.model} cannot keep reasoning between turns on {spec.wire}. Use another API or harness."
-        if settings.reasoning == "kept" and settings.context == "truncate" and able.binds_reasoning:
+        if settings.pictures_per_action > (most := capabilities(spec).max_pictures):
             return (
-                f"{spec.model} binds reasoning to an unchanged history, so truncation would void the reasoning "
-                "that this harness claims to keep. Use a harness that compacts."
-            )
-        if settings.has_pictures and settings.frames > able.max_pictures:
-            return (
-                f"one action can show {settings.frames} frames, and the model takes {able.max_pictures} pictures in a "
+                f"one action can show {settings.pictures_per_action} frames, and the model takes {most} pictures in a "
                 "request. Give the harness fewer `frames`."
             )
-        return None
+        return why_unfit(spec, effort, settings.memory)
 
     def reserved_option(self) -> str | None:
         options = self.params.options
@@ -183,7 +171,7 @@ class ModelChoice:
         long_cache = self.params.options.get("prompt_cache_options")
         asks_long = isinstance(long_cache, dict) and long_cache.get("ttl") == "12h"
         if rates.cache_write_long is None and (
-            asks_long or (self.vendor == "ANTHROPIC" and self.params.cache_ttl == "1h")
+            asks_long or (self.traits.takes_cache_ttl and self.params.cache_ttl == "1h")
         ):
             return f"long-lived cache writes have no known price. Add `prices.overrides.{self.label}.cache_write_long`."
         return None

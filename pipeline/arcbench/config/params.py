@@ -19,7 +19,10 @@ from pydantic import (
     model_validator,
 )
 
-from arcbench.core.spec import DEFAULT_EFFORT, Wire
+from arcbench.core.errors import suggest
+from arcbench.core.settings import one_or_more
+from arcbench.core.spec import DEFAULT_EFFORT, DEFAULT_WIRE, OFFLINE
+from arcbench.providers.apis import API_NAMES
 
 LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,79}")
 
@@ -35,8 +38,10 @@ def _as_list(value: Any) -> Any:
     return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
 
 
-def _one_or_more(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def _api(name: str) -> str:
+    if name not in API_NAMES:
+        raise ValueError(f"'{name}' is not a choice. {suggest(name, API_NAMES)}")
+    return name
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -79,15 +84,15 @@ class Accept(Section):
 
     finish_reasons: Names[str] = []
     served_models: Names[str] = []
-    overflow_errors: Annotated[list[Annotated[str, Field(min_length=4)]], BeforeValidator(_one_or_more)] = []
+    overflow_errors: Annotated[list[Annotated[str, Field(min_length=4)]], BeforeValidator(one_or_more)] = []
     odd_counts: bool = False
     higher_bills: bool = False
 
 
 class ModelParams(Section):
-    api: Literal["openai-responses", "anthropic-messages", "openai-chat", "offline"]
+    api: Annotated[str, AfterValidator(_api)]
     model: str = "offline-explorer"
-    wire: Wire = "openai-responses"
+    wire: Annotated[str, AfterValidator(_api)] = DEFAULT_WIRE
     base_url: str | None = None
     identity: str | None = None
     options: dict[str, JsonValue] = {}
@@ -127,21 +132,25 @@ class ModelParams(Section):
     @model_validator(mode="after")
     def _fits_the_api(self) -> Self:
         given = self.model_fields_set
-        if self.api == "offline" and (real := given & {"base_url", "identity", "api_key_env"}):
+        if self.offline and (real := given & {"base_url", "identity", "api_key_env"}):
             raise ValueError(f"the offline model has no {min(real)}")
-        if self.api != "offline" and "model" not in given:
+        if not self.offline and "model" not in given:
             raise ValueError("`model` is missing: add the model's id, such as `model: gpt-5.6-sol`")
-        if self.api != "offline" and "wire" in given:
-            raise ValueError("`wire` is only for `api: offline`")
+        if "wire" in given and (not self.offline or self.wire == OFFLINE):
+            raise ValueError("`wire` is only for `api: offline`, and names the API that it speaks")
         return self
 
     @property
-    def spoken(self) -> Wire:
-        return self.wire if self.api == "offline" else self.api
+    def offline(self) -> bool:
+        return self.api == OFFLINE
+
+    @property
+    def spoken(self) -> str:
+        return self.wire if self.offline else self.api
 
     @property
     def paid(self) -> bool:
-        return self.api != "offline" and not self.free
+        return not self.offline and not self.free
 
 
 class Fallback(Section):

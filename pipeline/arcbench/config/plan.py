@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from arcbench import sandbox
-from arcbench.agents.composed.harness import describe
-from arcbench.agents.composed.settings import Settings, presets, resolve
+from arcbench.config.harnesses import read_harnesses
 from arcbench.config.models import ModelChoice
 from arcbench.config.params import Study
 from arcbench.config.source import Place, Source
 from arcbench.core.conversation import digest_of
 from arcbench.core.errors import ArcbenchError, suggest
-from arcbench.core.spec import EpisodeSpec, GameSpec, HarnessSpec
-from arcbench.environments.arc.catalog import GameInfo, find_games, public_games
+from arcbench.core.settings import HarnessSettings
+from arcbench.core.spec import DEFAULT_EFFORT, EpisodeSpec, GameSpec
+from arcbench.environments.arc.benchmark import Arc
+from arcbench.environments.arc.catalog import GameInfo, public_games
 
 MAX_EPISODES = 200_000
 
@@ -50,36 +49,6 @@ class Planned(NamedTuple):
         return self.name.path(self.key)
 
 
-@dataclass(frozen=True, eq=False)
-class HarnessChoice:
-    preset: str
-    settings: Settings
-
-    @cached_property
-    def spec(self) -> HarnessSpec:
-        return describe(self.preset, self.settings)
-
-    @cached_property
-    def intent(self) -> object:
-        usual = resolve(self.preset).model_dump(mode="json")
-        return [
-            self.preset,
-            {name: value for name, value in self.settings.model_dump(mode="json").items() if usual[name] != value},
-        ]
-
-
-def game_spec(game: GameInfo, level_budget: float | None = None) -> GameSpec:
-    factor = None if level_budget is None else Fraction(str(level_budget))  # 1.1 x 50 is 55, not 55.00000000000001
-    return GameSpec(
-        id=game.id,
-        version=game.version,
-        source_sha256=game.source_sha256,
-        baselines=game.baselines,
-        baseline_source=game.baseline_source,
-        level_budgets=None if factor is None else tuple(math.ceil(factor * baseline) for baseline in game.baselines),
-    )
-
-
 class Plan:
     def __init__(self, source: Source, home: Path) -> None:
         self.source, self.params = source, source.params
@@ -88,14 +57,13 @@ class Plan:
         self.models = {
             label: ModelChoice(label, each, self.params.prices) for label, each in self.params.models.items()
         }
-        self.harnesses = {name: HarnessChoice(name, resolve(name)) for name in presets()}
-        self.harnesses |= {label: self._variant(label) for label in self.params.harnesses}
+        self.benchmark, self.harnesses = Arc(self.games_dir), read_harnesses(source)
         self._first_repeats: dict[tuple[str, str, str, str], EpisodeSpec] = {}
 
-    @cached_property
+    @property
     def games(self) -> dict[str, GameInfo]:
         try:
-            return find_games(self.games_dir)
+            return self.benchmark.games
         except ArcbenchError as error:
             raise self.source.error(["games", "dir"], str(error)) from None
 
@@ -132,18 +100,29 @@ class Plan:
             raise self._error(place, f"{game} is here in version {self.games[game].version}, not {version}.")
         return self.games[game]
 
+    def models_of(self, model: str, harness: str) -> dict[str | None, ModelChoice]:
+        """All that an episode may call. The study's own is under None."""
+        return {None: self.models[model]} | {name: self.models[name] for name in self.harnesses[harness].other_models}
+
+    def spec(self, name: Name, game: GameSpec) -> EpisodeSpec:
+        harness = self.harnesses[name.harness]
+        return EpisodeSpec(
+            model=self.models[name.model].spec(harness.settings),
+            effort=name.effort,
+            harness=harness.spec,
+            game=game,
+            other_models={other: self.models[other].spec(harness.settings) for other in harness.other_models},
+        )
+
     def episode(self, name: Name) -> Planned:
-        model, harness, game = self.models[name.model], self.harnesses[name.harness], self.games[name.game]
+        harness = self.harnesses[name.harness]
         if name[:4] not in self._first_repeats:
-            self._first_repeats[name[:4]] = EpisodeSpec(
-                model=model.spec(harness.settings),
-                effort=name.effort,
-                harness=harness.spec,
-                game=game_spec(game, harness.settings.level_budget),
-            )
+            game = self.benchmark.task(name.game, harness.settings.budgets.level_budget)
+            self._first_repeats[name[:4]] = self.spec(name, game)
         spec = self._first_repeats[name[:4]].__replace__(repeat=name.repeat)
-        intent = digest_of([model.intent, name.effort, harness.intent, game.source_sha256, game.baselines, name.repeat])
-        return Planned(name, spec, spec.key, intent)
+        model, *others = (choice.intent for choice in self.models_of(name.model, name.harness).values())
+        meant = [model, name.effort, harness.intent, spec.game.source_sha256, spec.game.baselines, name.repeat]
+        return Planned(name, spec, spec.key, digest_of(meant + others))
 
     def check(self, model: str, effort: str, harness: str, study: Place = ()) -> None:
         """Refuse, before any spend, a cell that cannot run, cannot be honest or cannot be priced."""
@@ -154,31 +133,37 @@ class Plan:
             if name not in known:
                 fix = suggest(name, known) if known else "Define it under `models:`."
                 raise self._error(study and [*study, field], f"there is no {noun} '{name}'. {fix}")
-        choice, place = self.models[model], ["models", model]
-        if refusal := choice.refusal(effort, self.harnesses[harness].settings):
-            raise self._error(study, f"{model} at effort {effort} under {harness}: {refusal}")
-        if option := choice.reserved_option():
-            raise self.source.error(
-                [*place, "options"],
-                f"arcbench sets `{option}` itself, from the harness, the study or the model's own keys.",
-            )
-        if choice.params.paid:
-            if self.params.limits is None:
-                raise self.source.error(
-                    place,
-                    "this model costs money, so add `limits: {usd_per_episode: ..., usd_total: ...}` (or `free: "
-                    "true` if it does not).",
-                )
-            if self.params.prices.as_of is None:
-                raise self.source.error(place, 'this model costs money, so add `prices: {as_of: "YYYY-MM-DD"}`.')
-            if missing := choice.missing_price():
-                raise self.source.error(place, missing)
+        settings, models = self.harnesses[harness].settings, self.models_of(model, harness)
+        for other, choice in models.items():
+            refusal = choice.refusal(DEFAULT_EFFORT, HarnessSettings()) if other else choice.refusal(effort, settings)
+            if choice.params.offline != models[None].params.offline:
+                refusal = f"it also calls {other}, and the offline player cannot share a score with a language model."
+            if refusal:
+                raise self._error(study, f"{model} at effort {effort} under {harness}: {refusal}")
+            self._check_model(choice)
 
     def check_ready(self, model: str, harness: str) -> None:
-        """What this machine lacks to play, as opposed to what params.yaml gets wrong."""
-        self.models[model].api_key()
+        """What this machine lacks to play, as opposed to what params.yaml gets wrong. Imports the user's code."""
+        self.harnesses[harness].load()
+        for choice in self.models_of(model, harness).values():
+            choice.api_key()
         if self.harnesses[harness].settings.runs_code:
             sandbox.check()
+
+    def _check_model(self, choice: ModelChoice) -> None:
+        place = ["models", choice.label]
+        if option := choice.reserved_option():
+            problem = f"arcbench sets `{option}` itself, from the harness, the study or the model's own keys."
+            raise self.source.error([*place, "options"], problem)
+        if not choice.params.paid:
+            return
+        if self.params.limits is None:
+            fix = "add `limits: {usd_per_episode: ..., usd_total: ...}` (or `free: true` if it does not)"
+            raise self.source.error(place, f"this model costs money, so {fix}.")
+        if self.params.prices.as_of is None:
+            raise self.source.error(place, 'this model costs money, so add `prices: {as_of: "YYYY-MM-DD"}`.')
+        if missing := choice.missing_price():
+            raise self.source.error(place, missing)
 
     def fallback_of(self, study: str, name: Name) -> Name | None:
         rule = self.params.studies[study].fallback
@@ -202,25 +187,6 @@ class Plan:
         known = {*self.models, *(each.params.model for each in self.models.values())}
         for name in self.params.prices.overrides.keys() - known:
             raise self.source.error(["prices", "overrides", name], f"there is no such model. {suggest(name, known)}")
-
-    def _variant(self, label: str) -> HarnessChoice:
-        place, changes = ["harnesses", label], dict(self.params.harnesses[label])
-        if label in presets():
-            raise self.source.error(
-                place, "a variant needs a name of its own, or tables would pass it off as the preset."
-            )
-        preset = str(changes.pop("preset", ""))
-        if preset not in presets():
-            problem = f"there is no preset '{preset}'." if preset else "missing: name the preset that this varies."
-            raise self.source.error([*place, "preset"], f"{problem} {suggest(preset, presets())}")
-        if (file := changes.pop("instructions_file", None)) is not None:
-            if changes.get("instructions") is not None:
-                raise self.source.error([*place, "instructions_file"], "give this or `instructions`, not both.")
-            changes["instructions"] = self.source.text_of(str(file), [*place, "instructions_file"])
-        elif self.source.names_a_file(text := changes.get("instructions")):
-            problem = f"the model would get just the words '{text}'. For a file, write `instructions_file: {text}`."
-            raise self.source.error([*place, "instructions"], problem)
-        return HarnessChoice(preset, self.source.validate(Settings, presets()[preset] | changes, place))
 
     def _error(self, place: Place, problem: str) -> ArcbenchError:
         return self.source.error(place, problem) if place else ArcbenchError(problem)

@@ -13,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 
 from arcbench.config.params import Params
 from arcbench.core.errors import ArcbenchError, require_project, suggest
+from arcbench.core.settings import HarnessSettings
 
 MAX_BYTES = 1 << 20
 PASTED_SPACE = re.compile(rb"^ *(?:[\w.-]+:? ?)?\xc2\xa0", re.MULTILINE)  # YAML takes it for a letter
@@ -22,7 +23,7 @@ Place = Sequence[str | int]
 
 class Source:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.folder = path, path.parent.resolve()
         require_project(path.parent)
         if path.stat().st_size > MAX_BYTES:
             raise ArcbenchError(f"{path.name} is larger than 1 MB, which no list of studies needs.")
@@ -59,21 +60,35 @@ class Source:
         except ValidationError as error:
             # A misspelt key is also a missing one, and the misspelling is the better thing to hear first.
             problems = sorted(error.errors(), key=lambda each: each["type"] == "missing")[:10]
-            lines = [self.describe([*place, *each["loc"]], explain(shape, each)) for each in problems]
+            parts = shape.parts() if issubclass(shape, HarnessSettings) else ()
+            lines = [
+                self.describe([*place, *(step for step in each["loc"] if step not in parts)], explain(shape, each))
+                for each in problems
+            ]
             raise ArcbenchError("\n".join(lines)) from None
 
     def text_of(self, name: str, place: Place) -> str:
         """A file beside params.yaml. Its line ends and byte order mark are left out, so they change no key."""
-        folder = self.path.parent.resolve()
-        path = (folder / name).resolve()
-        if not path.is_relative_to(folder):
-            raise self.error(place, f"{name} is outside the project, so nobody could repeat the study. Move it in.")
+        path = self._inside(name, place)
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             raise self.error(place, f"{name} is larger than 1 MB." if path.is_file() else f"there is no file {name}.")
         text = path.read_text("utf-8-sig", errors="replace").strip()
         if not text or "\ufffd" in text or "\0" in text:
             raise self.error(place, f"{name} is not UTF-8 text: save it as that." if text else f"{name} is empty.")
         return text
+
+    def files_at(self, name: str, place: Place) -> list[Path]:
+        """A file beside params.yaml, or all that are in a folder."""
+        path = self._inside(name, place)
+        if not path.exists() or path == self.folder:
+            raise self.error(place, f"there is no file or folder {name} inside the project.")
+        found = (each for each in path.rglob("[!.]*") if each.is_file() and "__pycache__" not in each.parts)
+        return sorted(found) if path.is_dir() else [path]
+
+    def _inside(self, name: str, place: Place) -> Path:
+        if not (path := (self.folder / name).resolve()).is_relative_to(self.folder):
+            raise self.error(place, f"{name} is outside the project, so nobody could repeat the study. Move it in.")
+        return path
 
     def names_a_file(self, text: object) -> bool:
         if not isinstance(text, str) or "\n" in (name := text.strip()) or len(name.encode()) > 255:
@@ -129,4 +144,4 @@ def fields_at(shape: Any, place: Place) -> list[str]:
         shape = shape.model_fields[step].annotation if hasattr(shape, "model_fields") else get_args(shape)[-1]
         if type(None) in get_args(shape):
             shape = get_args(shape)[0]
-    return list(shape.model_fields)
+    return shape.names() if issubclass(shape, HarnessSettings) else list(shape.model_fields)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
@@ -35,6 +35,7 @@ class Picture:
     width: int
     height: int
     encode: Callable[[], bytes] = field(repr=False)  # to PNG
+    most_bytes: int = 0  # in base64. For our own a bound, since a replay must not depend on the PNG encoder
     sent: str = field(default="", repr=False)  # the PNG in base64; the journal fixes it for good
 
     @property
@@ -127,6 +128,14 @@ class ToolSpec(msgspec.Struct, frozen=True):
     parameters: Json  # a JSON schema
 
 
+class Sender(NamedTuple):
+    """Which of an agent's chats a request is from. All is None for a preset's one conversation."""
+
+    chat: str | None = None
+    model: str | None = None  # None for the study's
+    effort: str | None = None
+
+
 @dataclass(frozen=True)
 class Conversation:
     system: str
@@ -140,11 +149,15 @@ class Conversation:
     max_output_tokens: int | None = None  # in place of the model's own limit
     purpose: Purpose = "play"
     estimated_tokens: int = 0
+    may_store: bool = True  # on the server, for a chain
+    sender: Sender = Sender()  # noqa: RUF009
+    call: int | None = None  # its number in the record
 
     @property
     def digest(self) -> str:
         treatment = [self.keep_reasoning, self.compact_at, self.max_output_tokens]
-        return digest_of([self.system, self.tools, treatment, [turn.digest for turn in self.turns]])
+        other_model = self.sender[1:] if self.sender.model else ()
+        return digest_of([self.system, self.tools, treatment, [turn.digest for turn in self.turns], *other_model])
 
     @cached_property
     def pictures(self) -> list[Picture]:

@@ -130,6 +130,11 @@ class Request(Record, frozen=True):
     pictures: int
     estimated_tokens: int
     purpose: Purpose = "play"
+    # The rest only for a chat of a user's code.
+    call: int | None = None  # its tries and their answers share this number, since calls can overlap
+    chat: str | None = None
+    other_model: str | None = None  # its name in params.yaml; None for the study's
+    other_effort: str | None = None
 
 
 class Reply(Record, frozen=True):
@@ -151,6 +156,8 @@ class Reply(Record, frozen=True):
     odd_counts: str | None = None  # why the server's counts are not in `usage`
     estimated_tokens: int | None = None  # the output that those counts claimed, for the limits
     stated_usd: float | None = None  # the server's own bill
+    call: int | None = None
+    other_model: str | None = None
 
     @property
     def is_blank(self) -> bool:
@@ -165,6 +172,8 @@ class Failure(Record, frozen=True):
     stream: str | None = None  # the events of a paid reply that could not be read, one a line
     estimated_tokens: int | None = None  # of the output that came, where the server did not count it
     stated_usd: float | None = None
+    call: int | None = None
+    other_model: str | None = None
 
     @property
     def held(self) -> Reply | None:
@@ -172,9 +181,12 @@ class Failure(Record, frozen=True):
 
 
 class Message(Record, frozen=True):
-    """Text that a harness sent which is more than a rendering of a step."""
+    """Text that a harness sent which is more than a rendering of a step. With a user's code, all that it sent."""
 
     text: str
+    name: str | None = None  # "system" or "tools", for how a chat of that code begins
+    chat: str | None = None
+    native: str | None = None  # JSON: where that code sent pictures, the parts in order
 
 
 class ToolResult(Record, frozen=True, tag="tool"):
@@ -182,6 +194,8 @@ class ToolResult(Record, frozen=True, tag="tool"):
     call_id: str
     text: str
     is_error: bool = False
+    call: int | None = None
+    native: str | None = None  # as in a message
 
 
 class Remembered(Record, frozen=True, tag="external"):
@@ -203,6 +217,7 @@ class Mark(Record, frozen=True):
     """The context shrank: by truncation, compaction, summary, handoff or restart."""
 
     name: str
+    chat: str | None = None
 
 
 class End(Record, frozen=True):
@@ -210,3 +225,18 @@ class End(Record, frozen=True):
 
 
 Event = Step | Request | Reply | Failure | Message | ToolResult | Remembered | File | Mark | End
+
+
+def difference(recorded: Event, replayed: Event) -> str | None:
+    if recorded == replayed:
+        return None
+    if type(recorded) is not type(replayed):
+        return f"the record has a {kind_of(recorded)} where a {kind_of(replayed)} is due"
+    fields = [name for name in recorded.__struct_fields__ if getattr(recorded, name) != getattr(replayed, name)]
+    if isinstance(recorded, Step) and isinstance(replayed, Step) and recorded.pixels == replayed.pixels:
+        fields = [name for name in fields if name != "frames"]  # only the compression differs
+    return f"the {kind_of(recorded)} differs in {', '.join(fields)}" if fields else None
+
+
+def kind_of(event: Event) -> str:
+    return str(event.__struct_config__.tag)

@@ -1,6 +1,6 @@
-"""What arcbench needs of a game."""
+"""Actions, and what a game answers."""
 
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,13 +33,3 @@ class Observation(NamedTuple):
     levels_completed: int
     available_actions: tuple[int, ...]
     frames: Grid  # [frame, y, x]; the last is the settled one
-
-
-class Game(Protocol):
-    def reset(self) -> Observation:
-        """Start the whole game."""
-        ...
-
-    def step(self, action: Action) -> Observation:
-        """Take one action. RESET restarts the level, never the game."""
-        ...

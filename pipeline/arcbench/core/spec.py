@@ -6,7 +6,7 @@ import msgspec
 
 from arcbench.core.conversation import Conversation, ToolSpec, digest_of
 
-Wire = Literal["openai-responses", "anthropic-messages", "openai-chat"]
+OFFLINE, DEFAULT_WIRE = "offline", "openai-responses"
 DEFAULT_EFFORT = "default"  # send none
 USUAL_OUTPUT_LIMIT = 128_000
 LEAST_COMPACTION_LIMIT = 20_000  # OpenAI refuses a request to compact with a lower one
@@ -19,7 +19,7 @@ class Spec(msgspec.Struct, frozen=True, kw_only=True):
 class ModelSpec(Spec, frozen=True):
     api: str
     model: str
-    wire: Wire = "openai-responses"  # the API that is spoken: differs from `api` for the offline model
+    wire: str = DEFAULT_WIRE  # the API that is spoken: differs from `api` for the offline model
     endpoint: str | None = None  # None for the vendor's own
     options: dict[str, Any] = {}
     max_output_tokens: int | None = None
@@ -31,6 +31,10 @@ class ModelSpec(Spec, frozen=True):
     player_revision: int | None = None
 
     @property
+    def offline(self) -> bool:
+        return self.api == OFFLINE
+
+    @property
     def choices(self) -> dict[str, Any]:
         """The fields that differ from their defaults, so that one which a later release adds changes no key."""
         usual = ModelSpec(api="", model="")
@@ -39,7 +43,7 @@ class ModelSpec(Spec, frozen=True):
     def output_limit(self, conversation: Conversation | None = None) -> int | None:
         """The one that is sent."""
         limit = (conversation and conversation.max_output_tokens) or self.max_output_tokens
-        if limit and conversation and conversation.purpose == "compaction" and self.wire == "openai-responses":
+        if limit and conversation and conversation.purpose == "compaction" and self.native_compaction:
             return max(limit, LEAST_COMPACTION_LIMIT)
         return limit
 
@@ -53,6 +57,7 @@ class HarnessSpec(Spec, frozen=True):
     revision: int = 1
     instructions: str = ""
     tools: tuple[ToolSpec, ...] = ()
+    code: dict[str, str] = {}  # the hash of each of the user's modules, and of each file that they read
 
 
 class GameSpec(Spec, frozen=True):
@@ -73,16 +78,21 @@ class EpisodeSpec(Spec, frozen=True):
     # Imported and external episodes were played elsewhere; `provenance` says where, and tells them apart.
     origin: Literal["played", "imported", "external"] = "played"
     provenance: dict[str, Any] = {}
+    other_models: dict[str, ModelSpec] = {}  # that the user's code may call, by their names in params.yaml
+
+    def model_named(self, name: str | None) -> ModelSpec:
+        return self.model if name is None else self.other_models[name]
 
     @property
     def offline(self) -> bool:
         """Whether the offline player played it, here or before it was imported."""
-        return self.model.api == "offline" or "offline" in self.provenance
+        return self.model.offline or "offline" in self.provenance
 
     @property
     def key(self) -> str:
         """Leaves out names and baselines, which cannot change play except through the budgets."""
         harness, game = self.harness, self.game
+        own = [harness.code, {name: model.choices for name, model in self.other_models.items()}]
         return digest_of(
             {
                 "model": self.model.choices,
@@ -92,4 +102,5 @@ class EpisodeSpec(Spec, frozen=True):
                 "repeat": self.repeat,
                 "origin": [self.origin, self.provenance],
             }
+            | ({"own code": own} if harness.code else {})
         )

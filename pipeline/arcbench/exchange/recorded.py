@@ -28,6 +28,7 @@ class RecordedGame(msgspec.Struct):
 
 class RecordedHarness(msgspec.Struct):
     settings: dict[str, Any]
+    code: dict[str, str] = {}
 
 
 class Manifest(msgspec.Struct):
@@ -57,8 +58,11 @@ class Recorded(Project):
         path = self.tables / "manifest.json"
         self.manifest = document(path, Manifest) if path.exists() else None
         self.listings = read_listings(self)
+        for label, harness in self.manifest.harnesses.items() if self.manifest else ():
+            if label in self.plan.harnesses:
+                self.plan.harnesses[label].recorded_code = harness.code
         if self.manifest and not self.params_changed:
-            self.plan.games = self._recorded_games(self.manifest)
+            self.plan.benchmark.games = self._recorded_games(self.manifest)
 
     @property
     def same_code(self) -> bool:
@@ -72,10 +76,12 @@ class Recorded(Project):
             return False
         if any(now.get(name) != then.params.get(name) for name in {*now, *then.params} - {"games", "limits"}):
             return True
-        return any(  # an `instructions_file` is part of it
-            harness.settings.get("instructions") != self.plan.harnesses[label].settings.instructions
-            for label, harness in then.harnesses.items()
-            if label in self.params.harnesses
+        # An `instructions_file` and the user's code are part of it.
+        specs = {label: self.plan.harnesses[label].spec for label in then.harnesses if label in self.params.harnesses}
+        return any(
+            (spec.settings.get("instructions"), spec.code)
+            != (then.harnesses[label].settings.get("instructions"), then.harnesses[label].code)
+            for label, spec in specs.items()
         )
 
     @cached_property

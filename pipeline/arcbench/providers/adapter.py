@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
 import msgspec
 
 from arcbench.core.conversation import Conversation, Json, tokens_written
 from arcbench.core.events import Reply, Usage
-from arcbench.core.spec import ModelSpec
+from arcbench.core.spec import DEFAULT_EFFORT, ModelSpec
 from arcbench.providers.connection import Connection
 from arcbench.providers.failures import CallFailed, api_error, failed
-from arcbench.providers.transport import Stream, Transport
+from arcbench.providers.provider import Provider
+from arcbench.providers.stream import Stream
 from arcbench.providers.usage import OddCounts
 
 WINDOW_STEPS = (256, 1_000)  # tokens; llama.cpp rounds its window up to the first, and people choose either
@@ -38,13 +40,15 @@ class Unfinished(Exception):
         self.error, self.usage = error, usage
 
 
-class Adapter:
-    sdk: Any  # the vendor's module
+class Adapter(Provider):
+    sdk: ClassVar[str]  # the vendor's module, which takes a second to import
     extras: ClassVar[tuple[Extra, ...]] = ()
 
-    def __init__(self, spec: ModelSpec, effort: str | None, connection: Connection) -> None:
-        self.spec, self.effort, self.connection = spec, effort, connection
-        self.transport = Transport(self.sdk, connection)
+    def __init__(self, spec: ModelSpec, effort: str, connection: Connection) -> None:
+        from arcbench.providers.transport import Transport
+
+        self.spec, self.effort, self.connection = spec, None if effort == DEFAULT_EFFORT else effort, connection
+        self.transport = Transport(import_module(self.sdk), connection)
         self._refused: list[Extra] = []
 
     def post(self, conversation: Conversation) -> Post:
@@ -72,8 +76,10 @@ class Adapter:
             raise
 
     def reread(self, conversation: Conversation, kept: str) -> Reply:
-        """A reply from the events that were kept because an earlier release could not read them."""
         return self._interpret(conversation, Stream(kept.split("\n")))
+
+    def close(self) -> None:
+        self.transport.client.close()
 
     def _interpret(self, conversation: Conversation, stream: Stream) -> Reply:
         try:

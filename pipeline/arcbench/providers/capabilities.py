@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from functools import cache
 from urllib.parse import urlsplit
 
-from arcbench.core.spec import ModelSpec
+from arcbench.core.errors import suggest
+from arcbench.core.settings import MemorySettings
+from arcbench.core.spec import DEFAULT_EFFORT, ModelSpec
 
 UP_TO_XHIGH = ("none", "low", "medium", "high", "xhigh")
 LOW_TO_MAX = ("low", "medium", "high", "xhigh", "max")
@@ -64,6 +66,23 @@ def host_picture_limit(url: str, api: str) -> int | None:
 def capabilities(model: ModelSpec) -> Capabilities:
     known = _look_up(model.wire, model.model)
     return replace(known, max_pictures=model.max_pictures) if model.max_pictures else known
+
+
+def why_unfit(model: ModelSpec, effort: str, memory: MemorySettings) -> str | None:
+    """Why this model cannot be run at this effort with this memory, as their names would promise."""
+    able = capabilities(model)
+    if able.unusable:
+        return f"{model.model} is not supported: {able.unusable}."
+    if effort not in (DEFAULT_EFFORT, *able.efforts):
+        return f"{model.model} has no effort '{effort}'. {suggest(effort, [*able.efforts, DEFAULT_EFFORT])}"
+    if memory.reasoning == "kept" and not able.keeps_reasoning:
+        return f"{model.model} cannot keep reasoning between turns on {model.wire}. Use another API or harness."
+    if memory.reasoning == "kept" and memory.context == "truncate" and able.binds_reasoning:
+        return (
+            f"{model.model} binds reasoning to an unchanged history, so truncation would void the reasoning "
+            "that this harness claims to keep. Use a harness that compacts."
+        )
+    return None
 
 
 @cache

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 
-from arcbench.agents.composed.settings import Settings
-from arcbench.core.conversation import Conversation, Input, Output, Picture, Turn
+from arcbench.core.conversation import Conversation, Input, Output, Picture, Sender, ToolSpec, Turn
 from arcbench.core.events import Purpose, Reply
-from arcbench.core.spec import EpisodeSpec
+from arcbench.core.settings import MemorySettings
+from arcbench.core.spec import ModelSpec
 from arcbench.providers.capabilities import capabilities
 
 SPARE_PICTURES = 40  # room for what one reply's tool calls show
-# For each pixel of a picture's longer side, in base64: more than a board of noise takes. Bounds, not sizes, since a
-# replay must not depend on the PNG encoder.
-PICTURE_BYTES = {"picture": 80, "scene": 176}
 
 
 class Context:
-    def __init__(self, spec: EpisodeSpec, settings: Settings) -> None:
+    def __init__(
+        self, model: ModelSpec, system: str, tools: Sequence[ToolSpec], settings: MemorySettings, sender: Sender
+    ) -> None:
+        self.model, self.system, self.tools, self.settings, self.sender = model, system, tools, settings, sender
         self.turns: list[Turn] = []
-        self.limits = capabilities(spec.model)
+        self.limits = capabilities(model)
         self.truncated = False
-        self.compact_at = settings.context_limit if spec.model.native_compaction else None  # left to the server
-        self._spec, self._settings = spec, settings
-        self._preamble = Input([spec.harness.instructions, *map(str, spec.harness.tools)]).tokens
+        server_compacts = model.native_compaction and settings.context == "compact"
+        self.compact_at = settings.context_limit if server_compacts else None
+        self._preamble = Input([system, *map(str, tools)]).tokens
 
     def add(self, turn: Input) -> None:
         self.turns.append(turn)
@@ -32,17 +32,19 @@ class Context:
         self.turns.append(Output(reply))
 
     def conversation(self, purpose: Purpose) -> Conversation:
-        settings, model = self._settings, self._spec.model
+        settings, chain = self.settings, self.model.chain and self.settings.chained
         return Conversation(
-            system=self._spec.harness.instructions,
+            system=self.system,
             turns=tuple(self.turns),
-            tools=self._spec.harness.tools,
+            tools=self.tools,
             keep_reasoning=settings.reasoning == "kept",
-            chain=model.chain,
+            chain=chain,
+            may_store=chain,
             rolling=settings.context == "truncate",
             truncated=self.truncated,
             compact_at=self.compact_at,
             purpose=purpose,
+            sender=self.sender,
             estimated_tokens=self.tokens,
         )
 
@@ -64,7 +66,7 @@ class Context:
         """Whether these pictures, and `spare` more like the last, stay within the provider's limits."""
         pictures = [*self.pictures, *more]
         pictures += pictures[-1:] * spare
-        size = sum(max(each.width, each.height) * PICTURE_BYTES[self._settings.observation] for each in pictures)
+        size = sum(each.most_bytes for each in pictures)
         size += sum(len(turn.reply.native if isinstance(turn, Output) else turn.text) for turn in self.turns)
         return len(pictures) <= self.limits.max_pictures and size <= self.limits.max_request_bytes * 0.85
 

@@ -48,7 +48,7 @@ class Judge:
         """`other_arms` is given the served model, and says so if the episodes that it is compared with had another."""
         self.accept, self.other_arms = accept, other_arms
         self.served_model = ""
-        self._last: Counted | None = None
+        self._last: dict[str | None, Counted] = {}  # by chat
         self._frames = FrameRate()
 
     def note(self, conversation: Conversation, reply: Reply) -> None:
@@ -56,11 +56,11 @@ class Judge:
         if reply.served_model not in ("", *self.accept.served_models):
             self.served_model = reply.served_model
         if reply.compactions:
-            self._last = None
+            self._last.pop(conversation.sender.chat, None)
         elif reply.context_tokens:
             if len(conversation.turns) == 1:
                 self._frames = FrameRate.of(conversation, reply.context_tokens)
-            self._last = Counted(conversation.turns, reply.context_tokens)
+            self._last[conversation.sender.chat] = Counted(conversation.turns, reply.context_tokens)
 
     def passed(self, conversation: Conversation, reply: Reply) -> Reply:
         """The reply as the harness should take it. Raises CallFailed, with the reply inside."""
@@ -111,7 +111,7 @@ class Judge:
 
     def _growth(self, conversation: Conversation, reply: Reply) -> tuple[Sequence[Turn], int]:
         """The turns and the tokens that a request adds to the last one; all of them, if it does not continue that."""
-        turns, last = conversation.turns, self._last
+        turns, last = conversation.turns, self._last.get(conversation.sender.chat)
         if (
             last
             and len(turns) > len(last.turns)

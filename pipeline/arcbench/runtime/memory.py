@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING
 
-from arcbench.agents.composed.settings import Settings
 from arcbench.core.conversation import Input, Output, Part, Turn, is_result
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import Mark
-from arcbench.runtime.tools import Tool
 
 if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
+    from arcbench.runtime.chat import Chat
+    from arcbench.runtime.episode import Episode
 
-GUIDE, WORKING = "GUIDE.md", "WORKING.md"  # notes for the whole game, and for one level
 CHARACTERS_PER_PICTURE_TOKEN = 4
 MISSED_COMPACTIONS = 3  # in a row, which no difference in counting explains
 ASK_FOR_SUMMARY = (
@@ -27,13 +24,8 @@ class Overflow(Exception):
 
 
 class CannotShrink(ArcbenchError):
-    def __init__(self, settings: Settings) -> None:
-        smaller = {
-            "frames: 1": settings.frames > 1,
-            "observation: hex": settings.observation == "numbers",
-            "scale: 4": settings.has_pictures and settings.scale > 4,
-        }
-        less = " or ".join(f"`{setting}`" for setting, helps in smaller.items() if helps)
+    def __init__(self, episode: "Episode") -> None:
+        less = " or ".join(f"`{setting}`" for setting in episode.settings.ways_to_show_less)
         super().__init__(
             "the model's context window is too small for even one turn of this harness. Give the server a larger "
             f"window and run again{f', or show the model less with {less}' if less else ''}."
@@ -41,13 +33,8 @@ class CannotShrink(ArcbenchError):
 
 
 class Memory:
-    def __init__(self, harness: "Harness") -> None:
-        self.harness, self.context, self.limit = harness, harness.context, harness.settings.context_limit
-
-    @staticmethod
-    def tools(settings: Settings) -> Sequence[Tool]:
-        """The tools that come with this way of remembering."""
-        return ()
+    def __init__(self, chat: "Chat") -> None:
+        self.chat, self.context, self.limit = chat, chat.context, chat.context.settings.context_limit
 
     def make_room(self) -> None:
         """Called before each turn."""
@@ -60,17 +47,17 @@ class Memory:
 
 class Truncation(Memory):
     def make_room(self) -> None:
-        size = len(self.harness.spec.harness.instructions) + sum(map(characters, self.context.turns))
+        size = len(self.context.system) + sum(map(characters, self.context.turns))
         full = size
         while (size > self.limit or self.context.crowded) and (dropped := self._drop_oldest()):
             size -= sum(map(characters, dropped))
         if size < full:
-            self.harness.record(Mark(name="truncation"))
+            self.chat.mark("truncation")
 
     def shrink(self) -> None:
         if not self._drop_oldest():
-            raise CannotShrink(self.harness.settings)
-        self.harness.record(Mark(name="truncation"))
+            raise CannotShrink(self.chat.episode)
+        self.chat.mark("truncation")
 
     def _drop_oldest(self) -> list[Turn]:
         """The oldest user message with its reply; where tool calls hang on that message, the oldest of those."""
@@ -90,9 +77,9 @@ class Truncation(Memory):
 class Compaction(Memory):
     """The server compacts, by itself or when asked. Where it cannot, the model writes a summary."""
 
-    def __init__(self, harness: "Harness") -> None:
-        super().__init__(harness)
-        self.asks_server = harness.spec.model.compacts_on_demand
+    def __init__(self, chat: "Chat") -> None:
+        super().__init__(chat)
+        self.asks_server = chat.context.model.compacts_on_demand
 
     def make_room(self) -> None:
         context = self.context
@@ -115,23 +102,23 @@ class Compaction(Memory):
         turns, answered = self.context.turns, self._answered()
         unseen, results = turns[answered:], list(takewhile(is_result, reversed(turns[:answered])))
         del turns[answered:]
-        reply = self.harness.request("compaction")
+        reply = self.chat.request("compaction")
         if not (reply.compactions and reply.stop == "done"):
             self.asks_server = reply.stop != "unsupported" and reply.is_blank  # or it took this for a turn of play
             turns += unseen
             return False
         self.context.accept(reply)
-        self.harness.record(Mark(name="compaction"))
+        self.chat.mark("compaction")
         if results:
-            self.harness.say(self._restated(results[::-1]))
+            self.chat.say(self._restated(results[::-1]))
         turns += unseen
         return True
 
     def _restated(self, results: Sequence[Turn]) -> list[Part]:
         """Results cannot be held back, since a call must be compacted with its result. So they are given again."""
         parts = [part for result in results if isinstance(result, Input) for part in result.parts]
-        shows_position = self.harness.answered_step is not self.harness.play.now
-        return ["Your last tool calls gave:", *parts, *([] if shows_position else self.harness.controls.opening())]
+        shows_position = self.chat.answered_step is not self.chat.episode.last_step
+        return ["Your last tool calls gave:", *parts, *([] if shows_position else self.chat.position())]
 
     def shrink(self) -> None:
         turns = self.context.turns
@@ -139,18 +126,20 @@ class Compaction(Memory):
         while True:
             del turns[self._answered() :]
             if not turns:
-                raise CannotShrink(self.harness.settings)
-            self.harness.say([ASK_FOR_SUMMARY])
+                raise CannotShrink(self.chat.episode)
+            self.chat.say([ASK_FOR_SUMMARY])
             try:
-                summary = self.harness.ask(lambda reply: bool(reply.text.strip()), "summary")
+                summary = self.chat.first_usable(lambda reply: bool(reply.text.strip()), "summary")
                 break
             except Overflow:
                 del turns[max(at for at, turn in enumerate(turns) if isinstance(turn, Output)) :]
         if summary is not None:
             turns.clear()
-            self.harness.record(Mark(name="summary"))
-            self.harness.say([f"Your summary of the game so far:\n\n{summary.text}"])
-            turns += unseen or [Input(self.harness.controls.opening())]
+            self.chat.mark("summary")
+            self.chat.say([f"Your summary of the game so far:\n\n{summary.text}"])
+            turns += unseen
+            if not unseen and (position := self.chat.position()):
+                self.chat.show(position)
 
     def _answered(self) -> int:
         """How many turns come before the user messages that have no reply yet."""

@@ -6,22 +6,24 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 
+from arcbench.config.models import ModelChoice
 from arcbench.config.plan import Planned
-from arcbench.core.conversation import Conversation
+from arcbench.core.conversation import Conversation, Sender
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import Event, Failure
-from arcbench.environments.arc.engine import EngineGame
-from arcbench.providers.connect import connect
-from arcbench.runtime.caller import Caller, Cleared, Service, Stopped
+from arcbench.core.events import Event, Failure, Reply
+from arcbench.core.spec import ModelSpec
+from arcbench.runtime.caller import Callers, Cleared, Stopped
 from arcbench.runtime.loop import run_episode
 from arcbench.runtime.memory import CannotShrink
 from arcbench.runtime.served import OtherArms
-from arcbench.runtime.spending import Wallet, accounts, require_true_prices
+from arcbench.runtime.service import Service
+from arcbench.runtime.spending import Wallet, dearest_cost, require_true_prices
 from arcbench.runtime.tape import Diverged, Tape
 from arcbench.store import outages
+from arcbench.store.accounts import accounts
 from arcbench.store.header import FORMAT, Header
 from arcbench.store.journal import Journal, read_events, read_header, rewrite
 from arcbench.store.project import Project
@@ -29,6 +31,12 @@ from arcbench.store.results import Results, is_bought
 from arcbench.store.tally import Tally
 
 logger = logging.getLogger(__name__)
+
+PLAYS_DIFFERENTLY = "This arcbench or game plays differently from the one that began the episode. Go back to that one"
+UNREPEATABLE = (
+    "Your code did not repeat itself, and nothing more was spent. Draw random numbers from `episode.random`, sort "
+    "sets, and get the time or any other outside result through `episode.remember`"
+)
 
 Watch = Callable[[Event, Tally], None]
 
@@ -43,10 +51,9 @@ def ensure(project: Project, episode: Planned, watch: Watch = lambda event, tall
                 reopen(results, episode)
                 seal(results, episode, play(project, episode, watch))
     except Diverged as error:
-        raise ArcbenchError(
-            f"{episode.name}: {error}. This arcbench or game plays differently from the one that began the "
-            f"episode. Go back to that one, or move {project.store.journal(episode.key)} away to start afresh."
-        ) from None
+        cause = UNREPEATABLE if episode.spec.harness.code else PLAYS_DIFFERENTLY
+        way_on = f"move {project.store.journal(episode.key)} away to start afresh"
+        raise ArcbenchError(f"{episode.name}: {error}. {cause}, or {way_on}.") from None
     except ArcbenchError as error:
         text = str(error).replace("retry KEY`", f"retry {episode.key}`") if isinstance(error, Stopped) else error
         raise ArcbenchError(f"{episode.name}: {text}") from None
@@ -86,7 +93,9 @@ def play(project: Project, episode: Planned, watch: Watch) -> Tally:
         try:
             return sitting.play()
         except Cleared as cleared:
-            rewrite(path, read_header(path), [*list(read_events(path))[:-1], cleared.reply])
+            events = list(read_events(path))
+            events[-1 - events[::-1].index(cleared.failure)] = cleared.reply
+            rewrite(path, read_header(path), events)
         except CannotShrink:
             rewrite(path, read_header(path), outages.before_overflows(list(read_events(path))))
             if sitting.went_live:
@@ -98,40 +107,44 @@ class Sitting:
 
     def __init__(self, project: Project, episode: Planned, watch: Watch, after_rejection: bool) -> None:
         self.project, self.episode, self.watch, self.after_rejection = project, episode, watch, after_rejection
-        self.choice = project.plan.models[episode.name.model]
-        self.tally = Tally(self.choice.price)
+        self.models = project.plan.models_of(episode.name.model, episode.name.harness)
+        self.tally = Tally(project.prices_of(episode.spec, episode.name.model))
         self.wallet: Wallet | None = None
         self.went_live = False
 
     def play(self) -> Tally:
-        project, episode, choice = self.project, self.episode, self.choice
-        connection, limits = choice.connection(), project.plan.params.limits
-        with ExitStack() as stack:
+        project, episode, limits = self.project, self.episode, self.project.plan.params.limits
+        with ExitStack() as self._opened:
             header = Header.new(episode.spec, episode.intent)
-            journal = stack.enter_context(Journal(project.store.journal(episode.key), header))
-            spec = journal.header.spec
+            self.journal = journal = self._opened.enter_context(Journal(project.store.journal(episode.key), header))
             self.tape = Tape(journal.past(), journal.append, self._note)
-            if choice.params.paid and limits:
-                self.wallet = Wallet(project, journal.header, self.tally, limits, choice.tier)
-            stack.callback(self._settle)
-            line = replace(
-                Service.of(choice, cache(lambda: stack.enter_context(connect(spec.model, spec.effort, connection)))),
-                prepare=journal.prepare_call,
-                afford=self._afford,
-                other_arms=OtherArms(project, episode) if is_bought(episode) else lambda served_model: None,
-                after_rejection=self.after_rejection,
-            )
-            run_episode(spec, EngineGame(project.plan.games[episode.name.game]), Caller(self.tape, line), self.tape)
+            if limits and any(choice.params.paid for choice in self.models.values()):
+                self.wallet = Wallet(project, journal.header, self.tally, limits, self.tape.sleep)
+                self._opened.callback(self._settle)
+                self._opened.callback(self.wallet.in_flight.clear)
+            game = project.plan.benchmark.environment(episode.name.game)
+            run_episode(journal.header.spec, game, Callers(self.tape, self._service), self.tape)
         return self.tally
 
-    def _afford(self, conversation: Conversation) -> None:
-        require_true_prices(self.tally, self.choice)
-        if self.wallet:
-            self.wallet.afford(conversation)
+    def _service(self, sender: Sender) -> Service:
+        spec = self.journal.header.spec
+        choice, model = self.models[sender.model], spec.model_named(sender.model)
+        service = Service.of(choice, model, sender.effort or spec.effort, self._opened)
+        if sender.model is None and is_bought(self.episode):
+            service = replace(service, other_arms=OtherArms(self.project, self.episode))
+        afford = partial(self._afford, choice, model)
+        return replace(service, prepare=self.journal.prepare_call, afford=afford, after_rejection=self.after_rejection)
+
+    def _afford(self, choice: ModelChoice, model: ModelSpec, conversation: Conversation) -> None:
+        require_true_prices(self.tally, choice)
+        if self.wallet and choice.params.paid:
+            self.wallet.afford(conversation.call, dearest_cost(conversation, model, choice, self.tally))
         self.went_live = True
 
     def _note(self, event: Event) -> None:
         self.tally.add(event)
+        if self.wallet and isinstance(event, Reply | Failure):
+            self.wallet.in_flight.pop(event.call, None)
         if isinstance(event, Failure):  # a long wait may follow
             self._settle()
         self.watch(event, self.tally)

@@ -2,114 +2,27 @@
 
 import logging
 import math
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from itertools import takewhile
-
-import msgspec
 
 from arcbench.config.models import ModelChoice
 from arcbench.config.params import Limits
-from arcbench.core import files
 from arcbench.core.conversation import CHARACTERS_PER_TOKEN, Conversation, Input
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.spec import EpisodeSpec, ModelSpec
-from arcbench.providers.prices import Price
-from arcbench.store import journal
-from arcbench.store.folder import Store
+from arcbench.core.spec import ModelSpec
+from arcbench.store.accounts import Accounts, accounts, book, recount, spent
 from arcbench.store.header import Header
-from arcbench.store.ledger import Ledger
 from arcbench.store.project import Project
-from arcbench.store.results import is_bought
 from arcbench.store.tally import Tally, is_dearer
 
 log = logging.getLogger(__name__)
 
-DISCARDED = "discarded"  # the account of calls whose journal was cut or removed by hand
-SPARE_SHARE = 0.01  # of what is left under usd_total: taken ahead, so that most calls need no lock
+SPARE_SHARE = 0.01  # of what is left under usd_total: reserved ahead, so that most calls need no lock
+POLL_SECONDS = 0.2
 
 
 class Paused(ArcbenchError):
     pass
-
-
-class Account(msgspec.Struct):
-    """An unfinished episode's money: it has spent at least `usd`, and at most `reserved` more."""
-
-    usd: float = 0
-    reserved: float = 0
-    calls: int = 0
-    listed: float = 0  # the part of `usd` that the ledger has already, for the log that this episode continues
-
-
-Accounts = dict[str, Account]
-
-
-def read_accounts(store: Store) -> Accounts:
-    try:
-        return msgspec.json.decode((store.root / "spending.json").read_bytes(), type=Accounts)
-    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-        return {}  # `recount` reads the journals instead
-
-
-@contextmanager
-def accounts(store: Store) -> Iterator[Accounts]:
-    with store.lock("spending"):
-        current = read_accounts(store)
-        before = msgspec.json.encode(current)
-        yield current
-        if (after := msgspec.json.encode(current)) != before:
-            with files.replacing(store.root / "spending.json", durable=True) as scratch:
-                scratch.write_bytes(after)
-
-
-def current_accounts(project: Project) -> Accounts:
-    """Up to the last call, also during a run. Writes nothing."""
-    unfinished = read_accounts(project.store)
-    recount(project, unfinished, lambda key: True)
-    return unfinished
-
-
-def recount(project: Project, unfinished: Accounts, wanted: Callable[[str], bool]) -> None:
-    """From the journals: the accounts that are missing, and the `wanted` ones among those with money reserved."""
-    for path in project.store.journals():
-        key = path.stem
-        if key in unfinished and not (unfinished[key].reserved and wanted(key)):
-            continue
-        with suppress(FileNotFoundError, ArcbenchError):  # sealed meanwhile, or damaged, which its own job reports
-            if is_bought(header := journal.read_header(path)):
-                tally = Tally(price_of(project, header.spec)).of(journal.read_events(path))
-                if tally.outcome and key in project.ledger.finished:
-                    unfinished.pop(key, None)
-                elif not tally.unpriced or key not in unfinished:
-                    book(unfinished, project.ledger, header, tally)
-
-
-def book(unfinished: Accounts, ledger: Ledger, header: Header, tally: Tally) -> None:
-    key = header.key
-    if key in unfinished and unfinished[key].calls > tally.calls:
-        unfinished.setdefault(DISCARDED, Account()).usd += max(0, unfinished[key].usd - tally.usd)
-    continued = ledger.finished.get(key, {}).get(header.continues or "")
-    unfinished[key] = Account(tally.usd, calls=tally.calls, listed=continued.usd if continued else 0)
-
-
-def model_of(project: Project, spec: EpisodeSpec) -> ModelChoice | None:
-    """For an episode known only by its journal, which holds no name from params.yaml."""
-    for choice in project.plan.models.values():
-        params = choice.params
-        if (params.api, params.model, choice.endpoint) == (spec.model.api, spec.model.model, spec.model.endpoint):
-            return choice
-    return None
-
-
-def price_of(project: Project, spec: EpisodeSpec) -> Price:
-    choice = model_of(project, spec)
-    return choice.price if choice else Price(spec.model.model, project.plan.params.prices.as_of, spec.model.endpoint)
-
-
-def spent(ledger: Ledger, unfinished: Accounts) -> float:
-    return ledger.usd + sum(account.usd - account.listed for account in unfinished.values())
 
 
 def require_true_prices(tally: Tally, model: ModelChoice) -> None:
@@ -127,67 +40,89 @@ def require_true_prices(tally: Tally, model: ModelChoice) -> None:
         )
 
 
-def dearest_cost(conversation: Conversation, model: ModelSpec, tally: Tally, tier: str) -> float:
-    assert tally.price is not None
+def dearest_cost(conversation: Conversation, model: ModelSpec, choice: ModelChoice, tally: Tally) -> float:
     # No server has counted the newest messages yet, and a list of digits takes a token for each character.
     newest = takewhile(lambda turn: isinstance(turn, Input), reversed(conversation.turns))
-    tokens = conversation.estimated_tokens + round(sum(turn.tokens for turn in newest) * (CHARACTERS_PER_TOKEN - 1))
-    passes = 2 if conversation.compact_at and tokens >= conversation.compact_at else 1
-    return passes * tally.price.most(tokens, model.longest_output(conversation), tier, tally.tier)
+    undercount = round(sum(turn.tokens for turn in newest) * (CHARACTERS_PER_TOKEN - 1))
+    input_tokens = conversation.estimated_tokens + undercount
+    may_compact = conversation.compact_at and input_tokens >= conversation.compact_at
+    tiers = choice.tier, tally.tier_of(conversation.sender.model)
+    one_pass = choice.price.most(input_tokens, model.longest_output(conversation), *tiers)
+    return 2 * one_pass if may_compact else one_pass
 
 
 class Wallet:
     """One episode's; the caller holds its key's lock."""
 
-    def __init__(self, project: Project, header: Header, tally: Tally, limits: Limits, tier: str) -> None:
-        self.project, self.header, self.key = project, header, header.key
-        self.tally, self.limits, self.tier = tally, limits, tier
+    def __init__(
+        self, project: Project, header: Header, tally: Tally, limits: Limits, sleep: Callable[[float], None]
+    ) -> None:
+        self.project, self.header, self.tally, self.limits, self.sleep = project, header, tally, limits, sleep
+        self.in_flight: dict[int | None, float] = {}  # the dearest outcome of each call that is out
         self._ceiling = -math.inf  # what the account lets the tally reach
-        self._recounted = False
+        self._has_recounted = False
 
-    def afford(self, conversation: Conversation) -> None:
-        tally, limits = self.tally, self.limits
-        dearest = dearest_cost(conversation, self.header.spec.model, tally, self.tier)
-        if tally.usd + dearest > limits.usd_per_episode:
-            raise pause("usd_per_episode", limits.usd_per_episode, tally.usd, dearest)
-        if tally.usd + dearest > self._ceiling and not self._reserve(dearest):
-            log.warning("Close to limits.usd_total: waiting to see what the other jobs' calls cost.")
-            while not self._reserve(dearest):
-                time.sleep(0.2)
+    def afford(self, call: int | None, dearest: float) -> None:
+        """Waits while the call could fit once others have cost less than was reserved for them."""
+        has_waited = False
+        while not (self._fits_episode(dearest) and self._fits_total(dearest)):
+            if not (has_waited or self.in_flight):
+                log.warning("Close to limits.usd_total: waiting to see what the other jobs' calls cost.")
+            has_waited = True
+            self.sleep(POLL_SECONDS)
+        self.in_flight[call] = dearest
 
     def settle(self) -> None:
-        """Give back what is reserved."""
-        self._ceiling = -math.inf
+        """Give back what is reserved, except for the calls that are out."""
         with accounts(self.project.store) as unfinished:
-            book(unfinished, self.project.ledger, self.header, self.tally)
+            self._book(unfinished)
 
-    def _reserve(self, dearest: float) -> bool:
-        """False while the call could fit once other jobs' calls have cost less than they reserved."""
-        project, limit = self.project, self.limits.usd_total
-        self._ceiling = -math.inf
+    @property
+    def _held(self) -> float:
+        return sum(self.in_flight.values())
 
-        def is_dead(key: str) -> bool:
-            return not project.store.is_playing(key)
+    def _fits_episode(self, dearest: float) -> bool:
+        limit = self.limits.usd_per_episode
+        fits = self.tally.usd + self._held + dearest <= limit
+        if not fits and not self.in_flight:
+            raise pause("usd_per_episode", limit, self.tally.usd, dearest)
+        return fits
 
-        def room() -> float:
-            return limit - spent(project.ledger, unfinished) - sum(account.reserved for account in unfinished.values())
-
-        with accounts(project.store) as unfinished:
-            project.ledger.refresh()
-            unknown = self.key not in unfinished  # a new episode, or the accounts were lost
-            book(unfinished, project.ledger, self.header, self.tally)
-            if unknown or not self._recounted or room() < dearest:
-                recount(project, unfinished, is_dead)
-                self._recounted = True
-            if (spare := room() - dearest) >= 0:
-                unfinished[self.key].reserved = reserved = dearest + min(dearest, spare * SPARE_SHARE)
-                self._ceiling = self.tally.usd + reserved
+    def _fits_total(self, dearest: float) -> bool:
+        if self.tally.usd + self._held + dearest <= self._ceiling:
+            return True
+        with accounts(self.project.store) as unfinished:
+            self._bring_up_to_date(unfinished, dearest)
+            if (spare := self._room(unfinished) - dearest) >= 0:
+                account = unfinished[self.header.key]
+                account.reserved += dearest + min(dearest, spare * SPARE_SHARE)
+                self._ceiling = self.tally.usd + account.reserved
                 return True
-            total = spent(project.ledger, unfinished)
-            total += sum(account.reserved for key, account in unfinished.items() if account.reserved and is_dead(key))
-        if total + dearest > limit:
-            raise pause("usd_total", limit, total, dearest)
+            never_returned = [each.reserved for key, each in unfinished.items() if each.reserved and self._is_dead(key)]
+            gone = spent(self.project.ledger, unfinished) + sum(never_returned)
+        if gone + dearest > self.limits.usd_total and not self.in_flight:
+            raise pause("usd_total", self.limits.usd_total, gone, dearest)
         return False
+
+    def _bring_up_to_date(self, unfinished: Accounts, dearest: float) -> None:
+        self.project.ledger.refresh()
+        has_no_account = self.header.key not in unfinished  # a new episode, or the accounts were lost
+        self._book(unfinished)
+        if has_no_account or not self._has_recounted or self._room(unfinished) < dearest:
+            recount(self.project, unfinished, self._is_dead)
+            self._has_recounted = True
+
+    def _book(self, unfinished: Accounts) -> None:
+        self._ceiling = -math.inf
+        book(unfinished, self.project.ledger, self.header, self.tally)
+        unfinished[self.header.key].reserved = self._held
+
+    def _room(self, unfinished: Accounts) -> float:
+        reserved = sum(account.reserved for account in unfinished.values())
+        return self.limits.usd_total - spent(self.project.ledger, unfinished) - reserved
+
+    def _is_dead(self, key: str) -> bool:
+        return not self.project.store.is_playing(key)
 
 
 def pause(name: str, limit: float, so_far: float, dearest: float) -> Paused:

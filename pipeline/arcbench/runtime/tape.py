@@ -1,13 +1,13 @@
-"""An episode's events as the loop meets them: checked against the record while it lasts, then added to it."""
+"""An episode's events as its agent meets them: checked against the record while it lasts, then added to it."""
 
-import time
-from collections.abc import Callable, Iterable
-from typing import Any
-
-import msgspec
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import Event, Remembered, Reply, Step
+from arcbench.core.events import Event, Remembered, Reply, Step, difference, kind_of
+
+PATIENCE = 20  # seconds that a replay waits for another thread to do what the record has next
 
 
 class Diverged(ArcbenchError):
@@ -16,7 +16,17 @@ class Diverged(ArcbenchError):
         self.turn, self.problem = turn, problem
 
 
+class Halted(BaseException):
+    """Unwinds an agent whose episode cannot go on. It is no Exception, so that `except Exception` lets it pass."""
+
+
+class Over(BaseException):
+    """Ends an agent that asks or acts when its episode is over."""
+
+
 class Tape:
+    """Threads take turns at it, and a replay makes them do so in the order of the record."""
+
     def __init__(
         self,
         past: Iterable[Event] = (),
@@ -25,71 +35,76 @@ class Tape:
     ) -> None:
         """With no `append` it can only replay. `watch` sees every event, past or new."""
         self.turn = self.milliseconds = 0
+        self.lock = threading.Condition()
+        self.calls: set[int] = set()  # the numbers of those that a chat has begun
+        self.halted_by: BaseException | None = None
         self._past, self._append, self._watch = iter(past), append, watch
         self.upcoming = next(self._past, None)
+        self._away = 0
+        self._bystanders = set(threading.enumerate()) - {threading.current_thread()}
 
-    def take(self) -> Event:
-        event = self.upcoming
-        assert event is not None
-        self.upcoming = next(self._past, None)
-        self._note(event)
-        return event
+    def take(self, objection: Callable[[Event], str | None], turn: int | None = None) -> Event | None:
+        """The record's next event, once there is no objection to it. None when the record is over."""
+        with self.lock:
+            while (event := self.upcoming) is not None:
+                self.require_running()
+                if (problem := objection(event)) is None:
+                    self.upcoming = next(self._past, None)
+                    self._note(event)
+                    return event
+                alone = set(threading.enumerate()) - self._bystanders <= {threading.current_thread()}
+                if alone or not self.lock.wait(PATIENCE):
+                    raise Diverged(self.turn if turn is None else turn, problem)
+            return None
 
     def record(self, event: Event) -> None:
-        if self.upcoming is None:
-            self.require_live(f"a {kind_of(event)}")
-            assert self._append is not None
-            self._append(event)
-            self._note(event)
-        elif problem := difference(self.upcoming, event):
-            raise Diverged(event.turn if isinstance(event, Step) else self.turn, problem)
-        else:
-            self.take()
-
-    def admits(self, event: Event) -> bool:
-        """Whether `record` would take this now: it is new, or it is what the record has next."""
-        return self.upcoming is None or difference(self.upcoming, event) is None
-
-    def external(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = time.monotonic) -> Any:
-        if self.upcoming is None:
-            self.require_live(f"the result of {name}")
-            started = clock()
-            native = msgspec.json.encode(compute()).decode()
-            result = Remembered(name=name, native=native, milliseconds=round((clock() - started) * 1000))
-            self.record(result)
-        elif isinstance(self.upcoming, Remembered) and self.upcoming.name == name:
-            result = self.upcoming
-            self.take()
-        else:
-            raise Diverged(self.turn, f"the record has a {kind_of(self.upcoming)} where {name} runs")
-        return msgspec.json.decode(result.native)
+        with self.lock:
+            turn = event.turn if isinstance(event, Step) else None
+            if self.take(lambda recorded: difference(recorded, event), turn) is None:
+                self.require_live(f"a {kind_of(event)}")
+                assert self._append is not None
+                self._append(event)
+                self._note(event)
 
     def require_live(self, wanted: str) -> None:
         if self._append is None:
             raise Diverged(self.turn, f"the record ends where {wanted} is due")
+
+    def require_running(self) -> None:
+        if self.halted_by:
+            raise Halted
+
+    def halt(self, cause: BaseException) -> None:
+        """No thread starts another call."""
+        with self.lock:
+            self.halted_by = self.halted_by or cause
+            self.lock.notify_all()
+
+    def sleep(self, seconds: float) -> None:
+        with self.lock:
+            self.lock.wait_for(lambda: self.halted_by, seconds)
+        self.require_running()
+
+    @contextmanager
+    def away(self) -> Iterator[None]:
+        """Lets other threads on during a call. The caller holds the lock, and records the answer before it lets go."""
+        self._away += 1
+        self.lock.release()
+        try:
+            yield
+        finally:
+            self.lock.acquire()
+            self._away -= 1
+            self.lock.notify_all()
+
+    def wait_for_calls(self) -> None:
+        with self.lock:
+            self.lock.wait_for(lambda: not self._away)
 
     def _note(self, event: Event) -> None:
         if isinstance(event, Step):
             self.turn = event.turn
         elif isinstance(event, Reply | Remembered):
             self.milliseconds += event.milliseconds
+        self.lock.notify_all()
         self._watch(event)
-
-
-def difference(recorded: Event, replayed: Event) -> str | None:
-    if recorded == replayed:
-        return None
-    if type(recorded) is not type(replayed):
-        return f"the record has a {kind_of(recorded)} where a {kind_of(replayed)} is due"
-    fields = [name for name in recorded.__struct_fields__ if getattr(recorded, name) != getattr(replayed, name)]
-    if isinstance(recorded, Step) and isinstance(replayed, Step) and recorded.pixels == replayed.pixels:
-        fields = [name for name in fields if name != "frames"]  # only the compression differs
-    return f"the {kind_of(recorded)} differs in {', '.join(fields)}" if fields else None
-
-
-def kind_of(event: Event) -> str:
-    return str(event.__struct_config__.tag)
-
-
-def milliseconds_since(started: float) -> int:
-    return round((time.monotonic() - started) * 1000)

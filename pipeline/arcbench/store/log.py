@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import End, Event, Step, Usage, pack_frames
-from arcbench.runtime.tape import difference
+from arcbench.core.events import End, Event, Step, Usage, difference, pack_frames
 from arcbench.store.header import Header
 
 Row = dict[str, Any]
@@ -24,9 +23,10 @@ USAGE = pa.struct(
 )
 TOOL_CALL = pa.struct([(name, pa.string()) for name in ("id", "name", "arguments")])
 LABELS = ["kind", "state", "purpose", "served_model", "stop", "treatment", "failure", "name", "outcome"]
+LABELS += ["chat", "other_model", "other_effort"]
 TEXTS = ["digest", "text", "reasoning", "native", "response_id", "call_id", "stop_details", "odd_counts", "stream"]
 NUMBERS = ["turn", "level", "levels_completed", "frame_count", "action_id", "x", "y", "messages", "pictures"]
-NUMBERS += ["estimated_tokens", "context_tokens", "compactions", "milliseconds"]
+NUMBERS += ["estimated_tokens", "context_tokens", "compactions", "milliseconds", "call"]
 SCHEMA = pa.schema(
     [
         *((name, pa.string()) for name in LABELS + TEXTS),

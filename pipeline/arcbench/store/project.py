@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
+from arcbench.config.models import ModelChoice
 from arcbench.config.plan import Name, Plan, Planned
 from arcbench.config.source import Source
 from arcbench.core.errors import ArcbenchError
+from arcbench.core.spec import EpisodeSpec, ModelSpec
+from arcbench.providers.prices import Price
 from arcbench.store import journal
 from arcbench.store.home import lasting_home, open_store
 from arcbench.store.ledger import Finished, Ledger, Upgraded
@@ -42,6 +45,23 @@ class Project:
     def kept_keys(self) -> set[str]:
         return {choice.key for choice in self._upgrade_choices.values() if choice.keep}
 
+    def prices_of(self, spec: EpisodeSpec, model: str | None = None) -> dict[str | None, Price]:
+        """Under None, that of the study's model. `model` is its name in params.yaml, which a journal does not hold."""
+        names = {None: model} | {name: name for name in spec.other_models}
+        return {role: self._price_of(spec.model_named(role), name) for role, name in names.items()}
+
+    def model_of(self, spec: ModelSpec, name: str | None = None) -> ModelChoice | None:
+        """The entry of params.yaml for this model; of several, the one with this name."""
+        wanted = spec.api, spec.model, spec.endpoint
+        same = [
+            each for each in self.plan.models.values() if (each.params.api, each.params.model, each.endpoint) == wanted
+        ]
+        return next((each for each in same if each.label == name), same[0] if same else None)
+
+    def _price_of(self, spec: ModelSpec, name: str | None) -> Price:
+        choice = self.model_of(spec, name)
+        return choice.price if choice else Price(spec.model, self.plan.params.prices.as_of, spec.endpoint)
+
     def superseded_key(self, episode: Planned) -> str | None:
         """The key under which these very settings were paid for, if an upgrade changed it and nobody has chosen."""
         keys = self._paid_keys.get(episode.intent, [])
@@ -71,9 +91,7 @@ class Project:
     @cached_property
     def _paid_keys(self) -> dict[str, list[str]]:
         paid = [(entry.intent, entry.key) for entry in self.ledger.entries if isinstance(entry, Finished)]
-        paid += [
-            (each.intent, each.key) for each in journal.read_headers(self.store) if each.spec.model.api != "offline"
-        ]
+        paid += [(each.intent, each.key) for each in journal.read_headers(self.store) if not each.spec.model.offline]
         keys: dict[str, list[str]] = {}
         for intent, key in paid:
             keys.setdefault(intent, []).append(key)

@@ -91,7 +91,7 @@ class Results:
 
         spec, unlisted = episode.spec, self._unlisted(episode)
         for sha256, path in unlisted.items():
-            price, header = self.project.plan.models[episode.name.model].price, log.read_header(path)
+            price, header = self.project.prices_of(spec, episode.name.model), log.read_header(path)
             totals = tally if tally and len(unlisted) == 1 else Tally(price).of(log.read_events(path))
             entry = Finished(
                 key=episode.key,

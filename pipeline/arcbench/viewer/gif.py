@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image, ImageDraw, ImageFont
 
-from arcbench.agents.composed.views import subsample
 from arcbench.core.game import SIDE
 from arcbench.environments.arc.palette import PALETTE
+from arcbench.environments.arc.views import subsample
 from arcbench.viewer.replay import Replay, action_name
 from arcbench.viewer.site import Card
 

@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from arcbench.agents.composed.settings import Settings
 from arcbench.core.events import File, Step
 from arcbench.core.game import SIDE
+from arcbench.core.settings import MemorySettings
 from arcbench.viewer.replay import Entry, Replay, action_name
 
 FRAMES_PER_REEL = 256  # the page unpacks one reel at a time: an episode's frames can fill gigabytes
@@ -62,8 +62,9 @@ def describe(step: Step, reel: int) -> dict[str, Any]:
 def context_limit(replay: Replay) -> int | None:
     """In tokens. Truncation counts characters, and other people's harnesses have limits that no log holds."""
     spec = replay.header.spec
-    settings = {name: spec.harness.settings.get(name, field.default) for name, field in Settings.model_fields.items()}
-    return settings["context_limit"] if spec.origin == "played" and settings["context"] != "truncate" else None
+    settings = MemorySettings().model_dump() | spec.harness.settings
+    has_one_chat = spec.origin == "played" and "agent" not in settings
+    return settings["context_limit"] if has_one_chat and settings["context"] != "truncate" else None
 
 
 def split(steps: list[Step]) -> Iterator[list[Step]]:

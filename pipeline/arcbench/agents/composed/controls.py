@@ -18,7 +18,7 @@ class Controls:
     nudge = "The game is not over. Go on playing."  # after a reply that ends the model's turn with no action
 
     def __init__(self, harness: "Harness") -> None:
-        self.harness, self.play, self.settings = harness, harness.play, harness.settings
+        self.harness, self.episode, self.settings = harness, harness.episode, harness.settings
 
     @staticmethod
     def instructions(settings: Settings) -> str:

@@ -1,21 +1,23 @@
 """Where each choice is implemented. Named, not imported, so that an episode loads only what it uses."""
 
+from collections.abc import Collection
+
+from arcbench.core.errors import suggest
+from arcbench.core.own_code import function_name
+
+GUIDE, WORKING = "GUIDE.md", "WORKING.md"  # notes for the whole game, and for one level
 VIEWS = {
-    "numbers": "arcbench.agents.composed.views:Numbers",
-    "hex": "arcbench.agents.composed.views:Hex",
-    "picture": "arcbench.agents.composed.visual.views:Flat",
-    "scene": "arcbench.agents.composed.visual.views:Scene",
+    "numbers": "arcbench.environments.arc.views:Numbers",
+    "hex": "arcbench.environments.arc.views:Hex",
+    "picture": "arcbench.environments.arc.drawing:Flat",
+    "scene": "arcbench.environments.arc.drawing:Scene",
 }
 CONTROLS = {
     "text": "arcbench.agents.composed.text:TextControls",
     "play": "arcbench.agents.composed.visual.controls:PlayControls",
     "commit": "arcbench.agents.world_model.controls:CommitControls",
 }
-MEMORIES = {
-    "truncate": "arcbench.runtime.memory:Truncation",
-    "compact": "arcbench.runtime.memory:Compaction",
-    "handoff": "arcbench.agents.composed.visual.handoff:Handoff",
-}
+HANDOFF = "arcbench.agents.composed.visual.handoff:Handoff"
 # Each name is a function from the settings to a Tool.
 TOOLS = {
     name: f"arcbench.agents.{module}:{name}"
@@ -27,3 +29,9 @@ TOOLS = {
     }.items()
     for name in names.split()
 }
+
+
+def known_or_own(name: str, known: Collection[str], noun: str) -> str:
+    if name not in known and ":" not in name:
+        raise ValueError(f"there is no {noun} '{name}'. {suggest(name, known)} Name your own as \"module:function\".")
+    return name if name in known else function_name(name)

@@ -1,70 +1,106 @@
-"""The axes of a harness, and the presets that choose a point on each."""
+"""The axes of the presets' harness: each part's settings, and what they need of one another."""
 
-from functools import cache
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterator
+from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, field_validator, model_validator
-from ruamel.yaml import YAML
+from pydantic import Field, field_validator, model_validator
 
-from arcbench.agents.composed.parts import TOOLS
-from arcbench.agents.composed.visual.settings import VisualSettings
-from arcbench.agents.world_model.settings import WorldSettings
-from arcbench.core.errors import suggest
+from arcbench.agents.composed.parts import TOOLS, VIEWS, known_or_own
+from arcbench.agents.composed.views import DRAWN, ViewSettings
+from arcbench.agents.composed.visual.settings import HandoffSettings, PlaySettings
+from arcbench.agents.world_model.settings import PlanSettings, ProgramSettings
+from arcbench.core.settings import HarnessSettings, Names, PartSettings
+
+PROGRAM_TOOLS = ("backtest", "run_bfs", "model_predict")
+PROGRAM = "`acts_by: commit` with `world_model: program`"
 
 
-class Settings(VisualSettings, WorldSettings):
-    """Keys hold only what differs from these defaults, so a default never changes once released."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    observation: Literal["numbers", "hex", "picture", "scene"] = "numbers"
-    frames: Annotated[int, Field(ge=1, le=16)] = 7  # of one action, shown unasked
-    reasoning: Literal["discarded", "kept"] = "discarded"
-    chain: bool = False  # leave the history on the server, where the API can
-    context: Literal["truncate", "compact", "handoff"] = "truncate"
-    context_limit: Annotated[int, Field(ge=1_000)] = 175_000  # characters when truncating, otherwise tokens
-    acts_by: Literal["text", "play", "commit"] = "text"
-    tools: tuple[str, ...] = ()  # besides the one that acts
+class TextSettings(PartSettings):
     prompt: Literal["A", "B", "C"] = "B"
     parser: Literal["current", "july"] = "current"
-    instructions: str | None = None  # in place of the system prompt
-    level_budget: PositiveFloat | None = 5  # times the level's baseline
-    game_budget: PositiveInt | None = None
-    hours: PositiveFloat = 12
-    tries: Annotated[int, Field(ge=1, le=100)] = 4
-    idle_turns: PositiveInt = 200  # in a row with no action, after which the episode ends
 
-    @field_validator("tools")
+
+class Settings(HarnessSettings):
+    acts_by: Literal["text", "play", "commit"] = "text"
+    add_tools: Names = Field((), exclude=True)  # they join `tools`
+    tools: Names = Field((), validate_default=True)  # besides the one that acts
+    instructions: str | None = None  # in place of the system prompt
+    view: ViewSettings = ViewSettings()
+    text: TextSettings = TextSettings()
+    play: PlaySettings = PlaySettings()
+    handoff: HandoffSettings = HandoffSettings()
+    plans: PlanSettings = PlanSettings()
+    program: ProgramSettings = ProgramSettings()
+
+    @field_validator("add_tools", "tools")
     @classmethod
-    def _known_tools(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name not in TOOLS:
-                raise ValueError(f"there is no tool '{name}'. {suggest(name, TOOLS)}")
-        return tuple(sorted(set(names)))
+    def _known_tools(cls, names: tuple[str, ...], info: Any) -> tuple[str, ...]:
+        return tuple(sorted({known_or_own(name, TOOLS, "tool") for name in names} | {*info.data.get("add_tools", ())}))
+
+    @property
+    def own_code(self) -> tuple[str, ...]:
+        return tuple(name for name in (*self.view.observation, *self.tools) if name not in VIEWS | TOOLS)
+
+    @property
+    def pictures_per_action(self) -> int:
+        return self.view.frames * sum(name in DRAWN for name in self.view.observation)
+
+    @property
+    def ways_to_show_less(self) -> list[str]:
+        ways = {
+            "frames: 1": self.view.frames > 1,
+            "observation: hex": "numbers" in self.view.observation,
+            "scale: 4": self.pictures_per_action and self.view.scale > 4,
+        }
+        return [setting for setting, helps in ways.items() if helps]
+
+    @property
+    def keeps_notes(self) -> bool:
+        """Whether a new context would have anything to start from."""
+        writes_notes = "write_guide" in self.tools or "write_working" in self.tools
+        return self.memory.context == "handoff" or self.play.retry_state or writes_notes
+
+    @property
+    def has_program(self) -> bool:
+        return self.acts_by == "commit" and self.plans.world_model == "program"
+
+    @property
+    def runs_code(self) -> bool:
+        return self.has_program or "run_python" in self.tools
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:
-        if self.level_budget is None and self.game_budget is None:
-            raise ValueError("set level_budget or game_budget, or the episode may never end")
-        if self.acts_by == "text" and (self.tools or self.context == "handoff"):
-            raise ValueError("tools and hand-offs need `acts_by: play` or `acts_by: commit`")
-        if self.acts_by != "text" and (self.prompt, self.parser) != ("B", "current"):
-            raise ValueError("prompt and parser apply only to `acts_by: text`")
+        if problem := next(self._problems(), None):
+            raise ValueError(problem)
         return self
 
-    @property
-    def chained(self) -> bool:
-        """A chain holds all reasoning and can only grow."""
-        return self.chain and self.reasoning == "kept" and self.context != "truncate"
+    def _problems(self) -> Iterator[str]:
+        if self.acts_by == "text" and (TOOLS.keys() & self.tools or self.memory.context == "handoff"):
+            yield "built-in tools and hand-offs need `acts_by: play` or `acts_by: commit`"
+        for tool in PROGRAM_TOOLS:
+            if tool in self.tools and not self.has_program:
+                yield f"the tool {tool} needs {PROGRAM}; for no program, start from `preset: schema-prose`"
+        if self.has_program and "write_file" not in self.tools:
+            yield "a program needs the tool write_file; add it, or set `world_model: prose`"
+        if self.acts_by == "commit" and self.view.main == "scene":
+            yield "plans name cells, which a scene does not show squarely; use `observation: picture`"
+        changed = self.flat(exclude_defaults=True)
+        for names, is_met, need in self._needs():
+            for name in () if is_met else changed.keys() & names.split():
+                yield f"{name} has no effect without {need}; remove it, or set it back to its default"
 
-
-@cache
-def presets() -> dict[str, dict[str, Any]]:
-    yaml = YAML(typ="safe")
-    files = sorted((Path(__file__).parent / "presets").glob("*.yaml"))
-    return {name: choices for file in files for name, choices in yaml.load(file).items()}
-
-
-def resolve(preset: str, **changes: Any) -> Settings:
-    return Settings.model_validate(presets()[preset] | changes)
+    def _needs(self) -> list[tuple[str, object, str]]:
+        plays = self.acts_by == "play"
+        return [
+            ("prompt parser", self.acts_by == "text", "`acts_by: text`"),
+            ("scale grid_lines", self.pictures_per_action, "`observation: picture` or `observation: scene`"),
+            ("checkpoint", self.memory.context == "handoff", "`context: handoff`"),
+            ("checkpoint", "write_working" in self.tools, "the tool write_working"),
+            ("retry_state voluntary_reset", plays, "`acts_by: play`"),
+            ("invalid_plays recoveries", plays and self.keeps_notes, "`acts_by: play` and notes"),
+            ("world_model abort expected_cells", self.acts_by == "commit", "`acts_by: commit`"),
+            ("unknown_cells step_seconds", self.has_program, PROGRAM),
+            ("search_seconds", "run_bfs" in self.tools, "the tool run_bfs"),
+            ("memory_mb", self.runs_code, "a harness that runs code"),
+            ("models reads", self.own_code, "a view or a tool of your own"),
+        ]

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from arcbench.agents.composed.controls import Controls
 from arcbench.agents.composed.settings import Settings
-from arcbench.agents.composed.views import subsample
-from arcbench.core.conversation import Input, Part
+from arcbench.core.conversation import Part
 from arcbench.core.events import Reply, Step
-from arcbench.core.game import CLICK, RESET, Action
+from arcbench.core.game import RESET, Action
+from arcbench.environments.arc.benchmark import heading, offered_by_text, offers
 from arcbench.environments.arc.parser import parse_action
 
 PROMPTS = {
@@ -23,43 +23,40 @@ PROMPTS = {
 class TextControls(Controls):
     @staticmethod
     def instructions(settings: Settings) -> str:
-        return PROMPTS[settings.prompt]
+        return PROMPTS[settings.text.prompt]
 
     def opening(self) -> Sequence[Part]:
-        step, view = self.play.now, self.harness.view
+        step, views = self.episode.last_step, self.harness.views
         grids = step.grids
-        chosen = subsample(len(grids), self.settings.frames)
-        parts: list[Part] = [f"State: {step.state}\nLevels completed: {step.levels_completed}"]
+        chosen = views.chosen(len(grids))
+        parts: list[Part] = [heading(step)]
         for number, frame in enumerate(chosen):
             title = ("\nNew Level:\n\n" if step.cleared_level and frame == chosen[-1] else "") + f"Frame {number}:"
-            shown = view.show(grids[frame])
-            parts += [f"{title}\n{shown}"] if isinstance(shown, str) else [title, shown]
-        click = f"ACTION6 x y  (where x and y are integers 0-{view.side - 1})"
-        offers = "\n".join(f"- {click if action == CLICK else Action(action).name}" for action in self.offered(step))
-        return [*parts, f"Available actions:\n{offers}"]
+            parts += views.titled(title, grids[frame])
+        return [*parts, *views.own(), offers(step, views.main)]
 
     def usable(self, reply: Reply) -> bool:
-        return self._action(reply) is not None
+        return bool(reply.tool_calls and self.harness.chat.tools) or self._action(reply) is not None
 
     def respond(self, reply: Reply) -> None:
-        action = self._action(reply)
-        assert action is not None
-        self.play.act(action)
-        while self.play.outcome is None:
-            self.harness.context.add(Input(self.opening()))
-            if self.play.now.state == "NOT_FINISHED":
+        episode, chat, before = self.episode, self.harness.chat, self.episode.last_step
+        if reply.tool_calls and chat.tools:
+            chat.serve(reply)
+        elif action := self._action(reply):
+            episode.step(action)
+        while not episode.over and episode.last_step is not before:
+            chat.show(self.opening())
+            if episode.last_step.state == "NOT_FINISHED":
                 return
-            self.play.act(RESET, forced=True)
+            episode.step(RESET, forced=True)
 
     def offered(self, step: Step) -> list[int]:
-        if step.action in (None, RESET):
-            return [action for action in step.available_actions if action != RESET.id]
-        return [*([] if RESET.id in step.available_actions else [RESET.id]), *step.available_actions]
+        return offered_by_text(step)
 
     def _action(self, reply: Reply) -> Action | None:
         return parse_action(
             reply.text,
-            self.offered(self.play.now),
-            lambda x, y: self.harness.view.cell_at(self.play.now.grid, x, y),
-            read_json=self.settings.parser == "current",
+            self.offered(self.episode.last_step),
+            lambda x, y: self.harness.views.main.cell_at(self.episode.last_step.grid, x, y),
+            read_json=self.settings.text.parser == "current",
         )

@@ -1,53 +1,78 @@
-"""How one frame is shown, and where a click on it lands."""
+"""What the model is shown of a step: its frames in the built-in views, and whatever the user's views give."""
 
-from functools import lru_cache
+from collections.abc import Iterable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
+from pydantic import BeforeValidator, Field, field_serializer, field_validator
 
-from arcbench.agents.composed.settings import Settings
+from arcbench.agents.composed.parts import VIEWS, known_or_own
+from arcbench.core import own_code
 from arcbench.core.conversation import Part
 from arcbench.core.game import SIDE, Grid
+from arcbench.core.settings import PartSettings, one_or_more
+from arcbench.environments.arc.views import View, subsample
+from arcbench.runtime.content import parts_of
 
-HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
+if TYPE_CHECKING:
+    from arcbench.runtime.episode import Episode
 
-
-class View:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.side = SIDE  # click coordinates run from 0 to side - 1
-
-    def show(self, grid: Grid) -> Part:
-        raise NotImplementedError
-
-    def holds(self, x: int, y: int) -> bool:
-        return 0 <= x < self.side and 0 <= y < self.side
-
-    def cell_at(self, grid: Grid, x: int, y: int) -> tuple[int, int] | None:
-        """The cell under a click on this grid, if there is one."""
-        return (x, y) if self.holds(x, y) else None
+DRAWN = ("picture", "scene")
 
 
-class Numbers(View):
-    def show(self, grid: Grid) -> str:
-        cells = grid.tobytes()
-        return "\n".join([_number_row(cells[start : start + SIDE]) for start in range(0, len(cells), SIDE)])
+class ViewSettings(PartSettings):
+    observation: Annotated[tuple[str, ...], BeforeValidator(one_or_more), Field(min_length=1)] = ("numbers",)
+    frames: Annotated[int, Field(ge=1, le=16)] = 7  # of one action, shown unasked
+    scale: Annotated[int, Field(ge=2, le=16)] = 8  # a picture's side is 64 times this
+    grid_lines: bool = True
+
+    @field_validator("observation")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(known_or_own(name, VIEWS, "view") for name in names))
+
+    @field_serializer("observation")
+    def _one_stands_alone(self, names: tuple[str, ...]) -> str | list[str]:
+        return names[0] if len(names) == 1 else list(names)
+
+    @property
+    def main(self) -> str:
+        """The first built-in view. Clicks and the archive go by its coordinates."""
+        return next((name for name in self.observation if name in VIEWS), "numbers")
+
+    @property
+    def is_drawn(self) -> bool:
+        return self.main in DRAWN
+
+    @property
+    def side(self) -> int:
+        return SIDE * self.scale if self.is_drawn else SIDE
 
 
-@lru_cache(maxsize=4096)
-def _number_row(cells: bytes) -> str:
-    return f"  {np.frombuffer(cells, np.int8).tolist()}"
+class Views:
+    def __init__(self, episode: "Episode", settings: ViewSettings) -> None:
+        self.episode, self.settings = episode, settings
+        self.main = built_in(settings.main, settings)
+        self.of_frames = [built_in(name, settings) for name in settings.observation if name in VIEWS]
+        self._own = {name: own_code.find(name) for name in settings.observation if name not in VIEWS}
+
+    def chosen(self, frame_count: int) -> list[int]:
+        """The frames that are shown unasked."""
+        return subsample(frame_count, self.settings.frames)
+
+    def titled(self, title: str, grid: Grid) -> Iterable[Part]:
+        for view in self.of_frames:
+            shown = view.show(grid)
+            yield from (f"{title}\n{shown}",) if isinstance(shown, str) else (title, shown)
+
+    def own(self) -> Iterable[Part]:
+        for name, view in self._own.items():
+            with own_code.running(f"the view {name}"):
+                parts = parts_of(view(self.episode))
+            yield from parts
 
 
-class Hex(View):
-    def show(self, grid: Grid) -> str:
-        return f"{grid.shape[1]}x{grid.shape[0]}\n{hex_rows(grid)}"
-
-
-def hex_rows(grid: Grid) -> str:
-    return "\n".join(row.tobytes().decode() for row in HEX_DIGITS[grid])
-
-
-def subsample(count: int, limit: int) -> list[int]:
-    if count <= limit:
-        return list(range(count))
-    return [count - 1] if limit == 1 else [round(i * (count - 1) / (limit - 1)) for i in range(limit)]
+def built_in(name: str, settings: ViewSettings) -> View:
+    kind = resolve_name(VIEWS[name])
+    view: View = kind(settings.scale, settings.grid_lines) if name in DRAWN else kind()
+    return view

@@ -1,28 +1,31 @@
-"""One episode driven call by call. Each call is on the tape before it runs, so the calls alone replay it."""
+"""An agent that takes its tool calls from another program. Each is journalled before it runs, so they replay it."""
 
-from contextlib import ExitStack
+from collections.abc import Callable
+from itertools import count
 
 import msgspec
 
-from arcbench.agents.composed.harness import Harness, describe
+from arcbench.agents.composed import agent as composed
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual.notes import Notes
 from arcbench.core.conversation import Input, Part
-from arcbench.core.events import End, Outcome, Remembered, ToolCall
-from arcbench.core.game import Game
-from arcbench.core.spec import EpisodeSpec, HarnessSpec
-from arcbench.runtime.loop import start_play
-from arcbench.runtime.tape import Diverged, Tape, kind_of
+from arcbench.core.events import Event, Remembered, ToolCall
+from arcbench.core.spec import HarnessSpec
+from arcbench.runtime.episode import Episode
+from arcbench.runtime.tape import Diverged
 from arcbench.runtime.tools import Arguments, Tool
 
-CALL, GIVE_UP = "call", "give_up"
+CALL, GIVE_UP = "call", Remembered(name="give_up", native="null")
 REVISION = 1  # its own, since the controls' covers how they answer a model's replies, and here there are none
-# The agent has a context of its own, which arcbench can neither see nor restart.
+# The other program has a context of its own, which arcbench can neither see nor restart.
 CONTEXT_SETTINGS = {"context_limit", "chain", "checkpoint", "retry_state", "invalid_plays", "recoveries"}
+
+check = composed.check
 
 
 def observe(harness: Harness, given: Arguments) -> list[Part]:
-    notes = harness.part(Notes).briefing() if harness.play.now.turn and harness.settings.keeps_notes else []
+    notes = harness.part(Notes).briefing() if harness.episode.now.turn and harness.settings.keeps_notes else []
     return [*notes, *harness.controls.opening()]
 
 
@@ -34,58 +37,33 @@ OBSERVE = Tool(
 )
 
 
-def describe_for_agent(preset: str, settings: Settings) -> HarnessSpec:
-    own = settings.model_dump(exclude=CONTEXT_SETTINGS, exclude_defaults=True) | {"context": "compact"}
-    spec = describe(preset, Settings.model_validate(own))
+def describe(preset: str, settings: Settings) -> HarnessSpec:
+    own = {name: value for name, value in settings.flat(exclude_defaults=True).items() if name not in CONTEXT_SETTINGS}
+    spec = composed.describe(preset, Settings.model_validate(own | {"context": "compact"}))
     return spec.__replace__(tools=(OBSERVE.spec, *spec.tools), revision=REVISION)
 
 
-class Session(ExitStack):
-    def __init__(self, spec: EpisodeSpec, game: Game, tape: Tape) -> None:
-        super().__init__()
-        self.tape, self.play = tape, start_play(spec, game, tape)
-        self.harness = self.enter_context(Harness(spec, self.play, tape, None))
-        self.harness.tools[OBSERVE.name] = OBSERVE
-        self._calls = self._idle = 0
-
-    def catch_up(self) -> None:
-        while (event := self.tape.upcoming) is not None:
-            if not isinstance(event, Remembered) or event.name not in (CALL, GIVE_UP) or self.play.outcome:
-                raise Diverged(self.tape.turn, f"the record has a {kind_of(event)} that no call explains")
-            if event.name == GIVE_UP:
-                self.give_up()
-                continue
-            try:
-                name, arguments = msgspec.json.decode(event.native, type=tuple[str, str])
-            except msgspec.DecodeError:
-                raise Diverged(self.tape.turn, "the record has a call that cannot be read") from None
-            self.call(name, arguments, event.milliseconds)
-
-    def call(self, name: str, arguments: str, milliseconds: int) -> Input:
-        """`milliseconds` is how long the agent took to make this call."""
-        settings, before = self.harness.settings, self.play.now
-        native = msgspec.json.encode([name, arguments]).decode()
-        self.tape.record(Remembered(name=CALL, native=native, milliseconds=milliseconds))
-        self._calls += 1
-        result = self.harness.call(ToolCall(f"call_{self._calls}", name, arguments))
-        self._idle = self._idle + 1 if self.play.now is before else 0
-        if self._idle >= settings.idle_turns:
-            self.play.stop("no_action")
-        if self.tape.milliseconds >= settings.hours * 3_600_000:
-            self.play.stop("time_limit")
-        if self.play.outcome:
-            self.tape.record(End(outcome=self.play.outcome))
-        return result
-
-    def give_up(self) -> None:
-        self.tape.record(Remembered(name=GIVE_UP, native="null"))
-        self.play.stop("no_action")
-        self.tape.record(End(outcome="no_action"))
+def call_of(name: str, arguments: str, milliseconds: int) -> Remembered:
+    return Remembered(name=CALL, native=msgspec.json.encode([name, arguments]).decode(), milliseconds=milliseconds)
 
 
-def replay(spec: EpisodeSpec, game: Game, tape: Tape) -> Outcome:
-    with Session(spec, game, tape) as session:
-        session.catch_up()
-    if session.play.outcome is None:
-        raise Diverged(tape.turn, "the record ends before the episode does")
-    return session.play.outcome
+def run(episode: Episode, exchange: Callable[[Input | None], Event] | None = None) -> Input | None:
+    """`exchange` hands over the last result and waits for the next call. Gives the result that ended the play."""
+    result, numbers = None, count(1)
+    with Harness(episode, [OBSERVE]) as harness:
+        while episode.begin_turn():
+            event = episode.upcoming or (exchange(result) if exchange else GIVE_UP)
+            episode.record(event)
+            if event == GIVE_UP:
+                return None
+            result = harness.chat.call(read_call(episode, event, next(numbers)))
+    return result
+
+
+def read_call(episode: Episode, event: Event, number: int) -> ToolCall:
+    try:
+        if isinstance(event, Remembered) and event.name == CALL:
+            return ToolCall(f"call_{number}", *msgspec.json.decode(event.native, type=tuple[str, str]))
+    except msgspec.DecodeError:
+        pass
+    raise Diverged(episode.now.turn, "the record has an event that no call explains")

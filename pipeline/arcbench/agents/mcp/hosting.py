@@ -2,22 +2,27 @@
 
 import time
 from contextlib import ExitStack
+from queue import SimpleQueue
+from threading import Thread
 from typing import Self
 
 from filelock import Timeout
 
 from arcbench import sandbox
-from arcbench.agents.mcp.agent import Session, describe_for_agent
-from arcbench.config.plan import Name, Planned, game_spec
+from arcbench.agents.composed.settings import Settings
+from arcbench.agents.mcp import agent
+from arcbench.config.plan import Name, Planned
 from arcbench.core.conversation import Input
 from arcbench.core.errors import ArcbenchError, suggest
+from arcbench.core.events import Event
 from arcbench.core.spec import EpisodeSpec, ModelSpec
-from arcbench.environments.arc.engine import EngineGame
+from arcbench.runtime.caller import Callers
+from arcbench.runtime.loop import run_episode
 from arcbench.runtime.runner import seal
-from arcbench.runtime.tape import Tape, milliseconds_since
+from arcbench.runtime.tape import Tape
 from arcbench.store.header import Header
 from arcbench.store.journal import Journal, read_headers
-from arcbench.store.listings import check_labels, enlist, read_listings
+from arcbench.store.listings import check_names, enlist, read_listings
 from arcbench.store.project import Project
 from arcbench.store.results import Results
 
@@ -28,22 +33,21 @@ OVER = "The game is over."
 def episode_for(project: Project, name: Name, study: str) -> Planned:
     """Refuses now whatever would keep the finished episode out of the tables."""
     plan = project.plan
-    check_labels(study, *name[:4])
+    check_names(project, study, name)
     if name.harness not in plan.harnesses:
         raise ArcbenchError(f"There is no harness '{name.harness}'. {suggest(name.harness, plan.harnesses)}")
     choice = plan.harnesses[name.harness]
+    if choice.settings.own_code or not isinstance(choice.settings, Settings):
+        raise ArcbenchError(f"{name.harness} has code of your own, which cannot be served. Choose one such as vista.")
     if choice.settings.acts_by == "text":
         raise ArcbenchError(f"{name.harness} acts by text, so it has no tools to serve. Choose one such as vista.")
-    if name.model in plan.models or study in plan.params.studies:
-        taken = f"model '{name.model}'" if name.model in plan.models else f"study '{study}'"
-        raise ArcbenchError(f"params.yaml has a {taken}. Choose another name, so that the two are not confused.")
     if choice.settings.runs_code:
         sandbox.check()
     spec = EpisodeSpec(
         model=ModelSpec(api="mcp", model=name.model),
         effort=name.effort,
-        harness=describe_for_agent(choice.preset, choice.settings),
-        game=game_spec(plan.games[name.game], choice.settings.level_budget),
+        harness=agent.describe(choice.preset, choice.settings),
+        game=plan.benchmark.task(name.game, choice.settings.budgets.level_budget),
         repeat=name.repeat,
         origin="external",
         provenance={"via": "mcp", "harness": name.harness},
@@ -66,54 +70,78 @@ def _is_named(spec: EpisodeSpec, name: Name) -> bool:
     return spec.model.api == "mcp" and own == name
 
 
+class Closed(ArcbenchError):
+    """The other program has gone. The episode waits for its return."""
+
+
 class Host(ExitStack):
+    """The agent runs in a thread, and waits there for each call."""
+
     def __init__(self, project: Project, episode: Planned, study: str, games: tuple[str, ...]) -> None:
         super().__init__()
         self.project, self.episode, self.study, self.games = project, episode, study, games
-        self.session: Session | None = None  # None once the episode is over
-        self._writing = ExitStack()  # holds the journal open
+        self.is_over = False
+        self._calls: SimpleQueue[Event | None] = SimpleQueue()
+        self._results: SimpleQueue[Input | BaseException | None] = SimpleQueue()
 
     def __enter__(self) -> Self:
         with ExitStack() as opened:
-            self._open(opened)
+            try:
+                opened.enter_context(self.project.store.lock(self.episode.key).acquire(timeout=3))
+            except Timeout:
+                raise ArcbenchError("Another process is serving this episode. Close its agent first.") from None
+            thread = Thread(target=self._serve, daemon=True)
+            thread.start()
+            opened.callback(thread.join)
+            opened.callback(self._calls.put, None)
+            self._next_result()
             self.push(opened.pop_all())
-        self._answered = time.monotonic()
         return self
 
     def call(self, name: str, arguments: str) -> Input:
-        if self.session is None:
+        if self.is_over:
             return Input([OVER], is_error=True)
-        result = self.session.call(name, arguments, min(milliseconds_since(self._answered), LONGEST_THOUGHT))
-        self._seal_if_over()  # before the answer, after which a client may end this process at once
-        self._answered = time.monotonic()
-        return result if self.session else Input([*result.parts, OVER], is_error=result.is_error)
+        thought = min(round((time.monotonic() - self._answered) * 1000), LONGEST_THOUGHT)
+        self._calls.put(agent.call_of(name, arguments, thought))
+        result = self._next_result()
+        assert result is not None
+        return Input([*result.parts, OVER], is_error=result.is_error) if self.is_over else result
 
     def give_up(self) -> None:
-        if self.session is not None:
-            self.session.give_up()
-            self._seal_if_over()
+        if not self.is_over:
+            self._calls.put(agent.GIVE_UP)
+            self._next_result()
 
-    def _open(self, opened: ExitStack) -> None:
-        project, episode = self.project, self.episode
+    def _next_result(self) -> Input | None:
+        if isinstance(result := self._results.get(), BaseException):
+            raise result
+        self._answered = time.monotonic()
+        return result
+
+    def _serve(self) -> None:
+        """The last result goes out only once the log is sealed, since a client may then end this process at once."""
         try:
-            opened.enter_context(project.store.lock(episode.key).acquire(timeout=3))
-        except Timeout:
-            raise ArcbenchError("Another process is serving this episode. Close its agent first.") from None
-        if Results(project).settle(episode, thorough=True):
-            enlist(project, self.study, episode, self.games)
-            return
+            last = None if Results(self.project).settle(self.episode, thorough=True) else self._play()
+            enlist(self.project, self.study, self.episode, self.games)
+            self.is_over = True
+            self._results.put(last)
+        except BaseException as error:
+            self._results.put(error)
+
+    def _play(self) -> Input | None:
+        project, episode, last = self.project, self.episode, []
         path = project.store.journal(episode.key)
         if not path.exists() and any(each.key == episode.key for each in read_listings(project)):
             raise ArcbenchError(f"{episode.name} is finished, but its log is not here. Restore {episode.path}.")
-        journal = opened.enter_context(self._writing).enter_context(Journal(path, Header.new(episode.spec)))
-        game, tape = EngineGame(project.plan.games[episode.name.game]), Tape(journal.past(), journal.append)
-        self.session = opened.enter_context(Session(journal.header.spec, game, tape))
-        self.session.catch_up()
-        self._seal_if_over()
+        with Journal(path, Header.new(episode.spec)) as journal:
+            spec, game = journal.header.spec, project.plan.benchmark.environment(episode.name.game)
+            tape = Tape(journal.past(), journal.append)
+            run_episode(spec, game, Callers(tape), tape, lambda door: last.append(agent.run(door, self._exchange)))
+        seal(Results(project), episode)
+        return last[0]
 
-    def _seal_if_over(self) -> None:
-        if self.session is not None and self.session.play.outcome:
-            self.session = None
-            self._writing.close()
-            seal(Results(self.project), self.episode)
-            enlist(self.project, self.study, self.episode, self.games)
+    def _exchange(self, result: Input | None) -> Event:
+        self._results.put(result)
+        if (call := self._calls.get()) is None:
+            raise Closed
+        return call

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from arcbench.agents.composed.controls import Controls
 from arcbench.agents.composed.settings import Settings
-from arcbench.agents.composed.views import subsample
 from arcbench.agents.composed.visual.notes import Notes
 from arcbench.agents.world_model.plans import CheckedPlan, Plan, Run
 from arcbench.agents.world_model.prompts import FIRST_NOTES, NOTES, keeps_own_notes, paragraphs
@@ -32,7 +31,7 @@ class CommitControls(Controls):
         super().__init__(harness)
         self._uncommitted = 0
         if keeps_own_notes(self.settings):
-            harness.write(NOTES, FIRST_NOTES)
+            harness.episode.write(NOTES, FIRST_NOTES)
 
     @staticmethod
     def instructions(settings: Settings) -> str:
@@ -41,10 +40,10 @@ class CommitControls(Controls):
     @staticmethod
     def tools(settings: Settings) -> Sequence[Tool]:
         description = "Run a plan of actions in the game, and see the result. Call it once in a reply, and last."
-        return [Tool(COMMIT, description, CheckedPlan if settings.expected_cells else Plan, commit_actions)]
+        return [Tool(COMMIT, description, CheckedPlan if settings.plans.expected_cells else Plan, commit_actions)]
 
     def opening(self) -> Sequence[Part]:
-        files, parts = self.harness.files, list[Part]()
+        files, parts = self.harness.episode.files, list[Part]()
         if "write_file" in self.settings.tools:
             parts.append(f"Workspace files: {', '.join(sorted(files)) or 'none'}")
         if NOTES in files:
@@ -56,57 +55,57 @@ class CommitControls(Controls):
         return sorted({RESET.id, *step.available_actions})
 
     def respond(self, reply: Reply) -> None:
-        before = self.play.now
+        before = self.episode.last_step
 
         def one_commit(call: ToolCall) -> str | None:
-            again = call.name == COMMIT and self.play.now is not before
+            again = call.name == COMMIT and self.episode.last_step is not before
             return "Not run: look at the result of one plan before you commit the next." if again else None
 
-        self.harness.serve(reply, one_commit)
-        if self.play.now is not before:
+        self.harness.chat.serve(reply, one_commit)
+        if self.episode.last_step is not before:
             self._uncommitted = 0
         elif not reply.tool_calls:
             self._urge()
 
     def commit(self, plan: Plan) -> Sequence[Part]:
-        report, play = Run(self.harness, plan).execute(), self.play
-        if play.now.cleared_level and (program := self.harness.part(CodeRunner).program):
-            self.harness.write(f"world_model_level_{play.now.level - 1}.py", program.text)
-        while play.outcome is None and (play.now.state != "NOT_FINISHED" or not play.now.available_actions):
-            cause = "The game was lost" if play.now.state == "GAME_OVER" else "No action was legal"
-            report += f"\n{cause}, so step {play.act(RESET, forced=True).turn} was a RESET."
+        report, episode = Run(self.harness, plan).execute(), self.episode
+        if episode.last_step.cleared_level and (program := self.harness.part(CodeRunner).program):
+            self.harness.episode.write(f"world_model_level_{episode.last_step.level - 1}.py", program.text)
+        while episode.outcome is None and (
+            episode.last_step.state != "NOT_FINISHED" or not episode.last_step.available_actions
+        ):
+            cause = "The game was lost" if episode.last_step.state == "GAME_OVER" else "No action was legal"
+            report += f"\n{cause}, so step {episode.step(RESET, forced=True).turn} was a RESET."
         return [report, *self._position()]
 
     def _urge(self) -> None:
         self._uncommitted += 1
         if self._uncommitted >= END_AFTER:
-            self.play.stop("no_action")
+            self.episode.stop()
         elif self._uncommitted % DROP_AFTER:
-            self.harness.say([self.nudge])
+            self.harness.chat.say([self.nudge])
         elif self.settings.keeps_notes:
             self.harness.part(Notes).start_context("restart", END_AFTER)
         else:
             self.harness.start_context("restart")
 
     def _position(self) -> Sequence[Part]:
-        step, play = self.play.now, self.play
+        step, views = self.episode.last_step, self.harness.views
+        last_level = len(self.episode.spec.game.baselines) - 1
         lines = [
             f"Step: {step.turn}",
             f"State: {step.state}",
-            f"Level: {min(step.levels_completed, play.levels - 1)} (the last is {play.levels - 1})",
+            f"Level: {min(step.levels_completed, last_level)} (the last is {last_level})",
             f"Legal actions: {', '.join(map(str, self.offered(step)))}",
         ]
         if self.settings.has_program:
             lines.append(f"Program: {'installed' if self.harness.part(CodeRunner).program else 'none'}")
         parts: list[Part] = ["\n".join(lines)]
         grids = step.grids
-        for frame in subsample(len(grids), self.settings.frames):
-            title, shown = (
-                "Grid:" if frame == len(grids) - 1 else f"Frame {frame}:",
-                self.harness.view.show(grids[frame]),
-            )
-            parts += [f"{title}\n{shown}"] if isinstance(shown, str) else [title, shown]
-        return parts if play.outcome else [*parts, REMINDER]
+        for frame in views.chosen(len(grids)):
+            parts += views.titled("Grid:" if frame == len(grids) - 1 else f"Frame {frame}:", grids[frame])
+        parts += views.own()
+        return parts if self.episode.over else [*parts, REMINDER]
 
 
 def commit_actions(harness: "Harness", plan: Plan) -> Sequence[Part]:

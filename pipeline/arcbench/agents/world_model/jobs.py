@@ -1,5 +1,7 @@
 """What an episode asks of its sandbox, and the answer."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from arcbench.core.events import Step
@@ -60,7 +62,7 @@ Job = Load | Check | Predict | Backtest | Search | Script
 
 class Order(msgspec.Struct, frozen=True):
     job: Job
-    steps: list[Step]  # those that this sandbox has not seen yet
+    steps: Sequence[Step]  # those that this sandbox has not seen yet
 
 
 class Result(msgspec.Struct, frozen=True, omit_defaults=True):

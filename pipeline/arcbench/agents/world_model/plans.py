@@ -41,10 +41,10 @@ class CheckedPlan(Plan):
 
 class Run:
     def __init__(self, harness: "Harness", plan: Plan) -> None:
-        self.harness, self.play, self.settings, self.plan = harness, harness.play, harness.settings, plan
+        self.harness, self.episode, self.settings, self.plan = harness, harness.episode, harness.settings, plan
         self.program = harness.part(CodeRunner).program
         self.actions = [move.resolved() for move in plan.actions]
-        self.start, self.mismatch = self.play.now, ""
+        self.start, self.mismatch = self.episode.last_step, ""
 
     def execute(self) -> str:
         """Act, and report on it."""
@@ -55,13 +55,13 @@ class Run:
             if not self._legal(action.id):
                 why = f"action {action.id} was no longer legal"
                 break
-            if stop := self._after(self.play.act(action), move.expect if isinstance(move, CheckedMove) else None):
+            if stop := self._after(self.episode.step(action), move.expect if isinstance(move, CheckedMove) else None):
                 why = stop
                 break
         return self._report(why)
 
     def _legal(self, action: int) -> bool:
-        return action in self.harness.controls.offered(self.play.now)
+        return action in self.harness.controls.offered(self.episode.last_step)
 
     def _after(self, step: Step, expected: Sequence[Cell] | None) -> str | None:
         """Why the plan must stop here, if it must."""
@@ -69,26 +69,28 @@ class Run:
             return "the game was won" if step.state == "WIN" else "the level was lost"
         if step.cleared_level:
             return "the level was cleared"
-        if self.play.outcome:
+        if self.episode.outcome:
             return "no actions are left"
         if not expected and not self.program:
-            could_check = self.settings.has_program or self.settings.expected_cells
+            could_check = self.settings.has_program or self.settings.plans.expected_cells
             more = step.turn - self.start.turn < len(self.actions)
-            return "there was nothing to check it against" if more and (self.settings.abort or could_check) else None
+            return (
+                "there was nothing to check it against" if more and (self.settings.plans.abort or could_check) else None
+            )
         if not self.mismatch and (problem := missed(step, expected) if expected else self._mispredicted(step)):
             assert step.action is not None
             self.mismatch = f"Misprediction at step {step.turn} ({spell(step.action)}):\n{problem}"
-        return "of a misprediction" if self.mismatch and self.settings.abort else None
+        return "of a misprediction" if self.mismatch and self.settings.plans.abort else None
 
     def _mispredicted(self, step: Step) -> str:
         if step.action == RESET or self.program is None:
             return ""
-        result = self.harness.part(CodeRunner).run(Check(self.program), self.settings.step_seconds)
+        result = self.harness.part(CodeRunner).run(Check(self.program), self.settings.program.step_seconds)
         advice = "\nThe backtest shows more." * ("backtest" in self.settings.tools)
         return result.text + advice if result.failed else ""
 
     def _report(self, why: str) -> str:
-        steps, now = self.play.timeline[self.start.turn + 1 :], self.play.now
+        steps, now = self.episode.steps[self.start.turn + 1 :], self.episode.last_step
         names = [f"{a.id}({a.x},{a.y})" if a.x is not None else str(a.id) for a in self.actions[:LISTED_ACTIONS]]
         lines = [f"Committed: {listing(names, len(self.actions))}"]
         if self.plan.reason:

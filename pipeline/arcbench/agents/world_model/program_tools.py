@@ -55,7 +55,7 @@ def step_at(index: int, count: int) -> int:
 
 
 def level_of(harness: "Harness", level: int | Literal["current"] | None) -> int:
-    current = harness.play.now.levels_completed
+    current = harness.episode.last_step.levels_completed
     if isinstance(level, int) and not 0 <= level <= current:
         raise ToolError(f"Level {level} has not been seen: the levels so far are 0 to {current}.")
     return level if isinstance(level, int) else current
@@ -70,7 +70,7 @@ def program_of(harness: "Harness", path: str | None = None) -> jobs.Source:
 
 
 def run_job(harness: "Harness", job: jobs.Job, seconds: float | None = None) -> Sequence[str]:
-    result = harness.part(CodeRunner).run(job, seconds or harness.settings.step_seconds * STEPS_PER_TOOL)
+    result = harness.part(CodeRunner).run(job, seconds or harness.settings.program.step_seconds * STEPS_PER_TOOL)
     if result.failed:
         raise ToolError(result.text)
     return [result.text]
@@ -84,14 +84,14 @@ class Backtest(Scope):
 
 def backtest(settings: Settings) -> Tool:
     def run(harness: "Harness", call: Backtest) -> Sequence[str]:
-        source, timeline = program_of(harness, call.path), harness.play.timeline
+        source, timeline = program_of(harness, call.path), harness.episode.steps
         steps = [index for index in call.steps(len(timeline)) if index]
         if call.level is not None:
             level = level_of(harness, call.level)
             steps = [index for index in steps if timeline[index].level - 1 == level]
         if not steps:
             raise ToolError("There is no recorded action to check in that range.")
-        search_seconds = settings.search_seconds if "run_bfs" in settings.tools else None
+        search_seconds = settings.program.search_seconds if "run_bfs" in settings.tools else None
         return run_job(harness, jobs.Backtest(source, frozenset(steps), call.max_details, search_seconds))
 
     description = (
@@ -118,7 +118,7 @@ class Search(Arguments):
 
 def run_bfs(settings: Settings) -> Tool:
     def run(harness: "Harness", call: Search) -> Sequence[str]:
-        source, legal = program_of(harness), harness.play.now.available_actions
+        source, legal = program_of(harness), harness.episode.last_step.available_actions
         clicks = [Action(CLICK, click.x, click.y) for click in call.clicks or ()]
         wanted = legal if call.actions is None else call.actions
         if illegal := {*wanted, *(click.id for click in clicks)} - {RESET.id, *legal}:
@@ -126,9 +126,9 @@ def run_bfs(settings: Settings) -> Tool:
         moves = tuple(dict.fromkeys([*(Action(each) for each in wanted if each not in (RESET.id, CLICK)), *clicks]))
         if not moves:
             raise ToolError("There is no move to try: give legal actions, or the cells to click.")
-        seconds = settings.search_seconds
+        seconds = settings.program.search_seconds
         job = jobs.Search(source, moves, call.target, call.max_depth, call.max_nodes, call.allow_reset, seconds)
-        return run_job(harness, job, seconds + settings.step_seconds)
+        return run_job(harness, job, seconds + settings.program.step_seconds)
 
     description = (
         "Search inside the program, from the current position, for a shortest plan: breadth-first, or A* if it defines "
@@ -162,7 +162,7 @@ class History(Scope):
 
 def read_history(settings: Settings) -> Tool:
     def run(harness: "Harness", call: History) -> Sequence[str]:
-        timeline = harness.play.timeline
+        timeline = harness.episode.steps
         steps = [Transition.at(timeline, index) for index in call.steps(len(timeline))]
         steps = [step for step in steps if call.action in (None, step.action)]
         steps = [step for step in steps if not call.flags or any(getattr(step, flag) for flag in call.flags)]
@@ -214,7 +214,7 @@ class Inspect(Arguments):
 
 def inspect_grid(settings: Settings) -> Tool:
     def run(harness: "Harness", call: Inspect) -> Sequence[str]:
-        timeline = harness.play.timeline
+        timeline = harness.episode.steps
         x0, y0, x1, y1 = region = call.region or WHOLE
         if x0 > x1 or y0 > y1:
             raise ToolError("A region is [x0, y0, x1, y1], with x0 <= x1 and y0 <= y1.")

@@ -43,9 +43,9 @@ def keeps_own_notes(settings: Settings) -> bool:
 
 def paragraphs(settings: Settings) -> Iterator[str]:
     yield GAME
-    if settings.has_pictures:
+    if settings.view.is_drawn:
         yield picture(settings)
-    elif settings.observation == "hex":
+    elif "hex" in settings.view.observation:
         yield "A grid is shown as one line per row, with one hexadecimal digit per cell."
     if settings.has_program:
         yield "\n".join([method(settings), *(f"{n}. {step}" for n, step in enumerate(steps(settings), 1))])
@@ -60,7 +60,7 @@ def paragraphs(settings: Settings) -> Iterator[str]:
 
 
 def picture(settings: Settings) -> str:
-    scale = settings.scale
+    scale = settings.view.scale
     text = (
         f"The grid is shown as a picture in which each cell is {scale} pixels square: pixel (px, py) is in cell "
         f"(px // {scale}, py // {scale}). The colours are {COLOURS}. Every coordinate that you give or read is a cell, "
@@ -71,7 +71,7 @@ def picture(settings: Settings) -> str:
 
 
 def method(settings: Settings) -> str:
-    if settings.expected_cells:
+    if settings.plans.expected_cells:
         return "A program is optional. When a level is too intricate to plan by eye, or you are stuck:"
     return "Work like a scientist, in whatever order helps:"
 
@@ -86,7 +86,7 @@ def steps(settings: Settings) -> Iterator[str]:
 
 
 def contract(settings: Settings) -> str:
-    if settings.unknown_cells:
+    if settings.program.unknown_cells:
         cells = "Predict -1 for a cell that you cannot or need not model, such as a status bar: it is not compared."
     else:
         cells = "Every cell is compared, counters and status bars included."
@@ -95,11 +95,17 @@ def contract(settings: Settings) -> str:
 
 
 def plans(settings: Settings) -> str:
-    checks = ["the cells that it names in `expect`"] * settings.expected_cells + ["the program"] * settings.has_program
+    checks = ["the cells that it names in `expect`"] * settings.plans.expected_cells + [
+        "the program"
+    ] * settings.has_program
     ends = "A plan ends when a level is cleared or lost; a lost level is reset for you."
     if not checks:
-        return f"{'Only the first action of a plan runs.' if settings.abort else 'A plan runs unchecked.'} {ends}"
-    miss = "The first mismatch drops the rest of the plan." if settings.abort else "A mismatch does not stop the plan."
+        return f"{'Only the first action of a plan runs.' if settings.plans.abort else 'A plan runs unchecked.'} {ends}"
+    miss = (
+        "The first mismatch drops the rest of the plan."
+        if settings.plans.abort
+        else "A mismatch does not stop the plan."
+    )
     return (
         f"Each action of a plan is checked against {', or else '.join(checks)}. {miss} An action with nothing to check "
         f"it against is the last to run. {ends}"

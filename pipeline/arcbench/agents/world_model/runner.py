@@ -33,11 +33,11 @@ class CodeRunner:
             self._sandbox.close()
 
     def source(self, name: str) -> Source:
-        return Source(name, self.harness.files[name], self.settings.unknown_cells)
+        return Source(name, self.harness.episode.files[name], self.settings.program.unknown_cells)
 
     def install(self) -> Result:
         source = self.source(PROGRAM)
-        result = self.run(Load(source), self.settings.step_seconds)
+        result = self.run(Load(source), self.settings.program.step_seconds)
         if result.failed:
             rest = "The last version that loaded is still installed." if self.program else "No program is installed."
             return Result(f"It does not load:\n{result.text}\n{rest}", failed=True)
@@ -47,14 +47,14 @@ class CodeRunner:
     def run(self, job: Job, seconds: float) -> Result:
         compute = self._run_script if isinstance(job, Script) else self._run_program
         name = type(job).__name__.lower()
-        recorded = self.harness.external(name, lambda: compute(job, seconds), clock=lambda: self._charged)
+        recorded = self.harness.episode.remember(name, lambda: compute(job, seconds), clock=lambda: self._charged)
         return msgspec.convert(recorded, Result)
 
     def _run_program(self, job: Job, seconds: float) -> Result:
         if self._sandbox is None or not self._sandbox.alive:
             self.__exit__()
-            self._sandbox, self._sent = Sandbox(WORKER, self.settings.memory_mb), 0
-        timeline = self.harness.play.timeline
+            self._sandbox, self._sent = Sandbox(WORKER, self.settings.program.memory_mb), 0
+        timeline = self.harness.episode.steps
         order, self._sent = Order(job, timeline[self._sent :]), len(timeline)
         result = self._ask(self._sandbox, order, seconds)
         if result.failed and "MemoryError" in result.text:
@@ -65,10 +65,10 @@ class CodeRunner:
     def _run_script(self, job: Job, seconds: float) -> Result:
         """In a process of its own, so that a script cannot upset the world model's."""
         with TemporaryDirectory(prefix="workspace-") as folder:
-            for name, text in self.harness.files.items():
+            for name, text in self.harness.episode.files.items():
                 Path(folder, name).write_bytes(text.encode())
-            with Sandbox(WORKER, self.settings.memory_mb, Path(folder)) as sandbox:
-                result = self._ask(sandbox, Order(job, self.harness.play.timeline), seconds)
+            with Sandbox(WORKER, self.settings.program.memory_mb, Path(folder)) as sandbox:
+                result = self._ask(sandbox, Order(job, self.harness.episode.steps), seconds)
                 text = "\n".join(filter(None, [sandbox.output().rstrip("\n"), result.text]))
                 return Result(text.replace(folder, "."), result.failed, result.files)
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.world_model.jobs import LONGEST_FILE, LONGEST_WORKSPACE, MOST_FILES, PROGRAM, Script, Source
 from arcbench.agents.world_model.prompts import NOTES
 from arcbench.agents.world_model.runner import CodeRunner
 from arcbench.core.events import File
-from arcbench.runtime.memory import GUIDE, WORKING
 from arcbench.runtime.tools import Arguments, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -29,8 +29,10 @@ def name_of(path: str) -> str:
 
 
 def existing(harness: "Harness", path: str) -> str:
-    if (name := name_of(path)) not in harness.files:
-        raise ToolError(f"There is no file {name}. The files are: {', '.join(sorted(harness.files)) or 'none'}.")
+    if (name := name_of(path)) not in harness.episode.files:
+        raise ToolError(
+            f"There is no file {name}. The files are: {', '.join(sorted(harness.episode.files)) or 'none'}."
+        )
     return name
 
 
@@ -49,9 +51,9 @@ def save(harness: "Harness", path: str, text: str) -> str:
     if len(text) > LONGEST_FILE:
         raise ToolError(f"{name} was not saved: a file may hold at most {LONGEST_FILE:,} characters.")
     # Version 0.1.0 refused these files too, and a record of that must still replay.
-    if name not in ALWAYS_SAVED or not harness.admits(File(name=name, text=text)):
-        require_room(harness.files, name, text)
-    harness.write(name, text)
+    if name not in ALWAYS_SAVED or harness.episode.upcoming not in (None, File(name=name, text=text)):
+        require_room(harness.episode.files, name, text)
+    harness.episode.write(name, text)
     if name != PROGRAM or not harness.settings.has_program:
         return f"Saved {name}."
     result = harness.part(CodeRunner).install()
@@ -68,7 +70,7 @@ class Read(Arguments):
 
 def read_file(settings: Settings) -> Tool:
     def run(harness: "Harness", call: Read) -> Sequence[str]:
-        lines = harness.files[existing(harness, call.path)].removesuffix("\n").split("\n")
+        lines = harness.episode.files[existing(harness, call.path)].removesuffix("\n").split("\n")
         if call.offset > len(lines):
             raise ToolError(f"The file has only {len(lines)} line(s).")
         chosen = lines[call.offset - 1 :][: call.limit]
@@ -102,7 +104,7 @@ class Edit(Arguments):
 
 def edit_file(settings: Settings) -> Tool:
     def run(harness: "Harness", call: Edit) -> Sequence[str]:
-        text = harness.files[existing(harness, call.path)]
+        text = harness.episode.files[existing(harness, call.path)]
         found = text.count(call.old_string)
         if not found:
             raise ToolError("old_string is not in the file. It must match exactly, spaces included.")

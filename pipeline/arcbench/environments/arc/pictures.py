@@ -21,13 +21,13 @@ COLOURS = (
 TABLE = bytes(channel for colour in COLOURS for channel in colour)
 
 
-def picture_of(draw: Callable[[], Pixels]) -> Picture:
+def picture_of(draw: Callable[[], Pixels], bytes_per_side: int) -> Picture:
     """The pixels are not kept: a context holds hundreds of pictures, and drawing again is cheap."""
     pixels = draw()
     height, width = pixels.shape
     digest = hashlib.sha256(b"%dx%d" % (width, height) + TABLE)
     digest.update(np.ascontiguousarray(pixels).data)
-    return Picture(digest.hexdigest()[:16], width, height, lambda: encode(draw()))
+    return Picture(digest.hexdigest()[:16], width, height, lambda: encode(draw()), max(width, height) * bytes_per_side)
 
 
 def encode(pixels: Pixels) -> bytes:

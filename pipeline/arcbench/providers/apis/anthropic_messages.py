@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-import anthropic
 import msgspec
 
 from arcbench.core.conversation import Conversation, Input, Json, Output, Turn
@@ -11,6 +10,7 @@ from arcbench.core.events import Reply, Stop, ToolCall, Treatment, Usage
 from arcbench.providers.adapter import Adapter, Post, Unfinished, metered, to_json, with_options
 from arcbench.providers.capabilities import capabilities
 from arcbench.providers.failures import unusable
+from arcbench.providers.provider import Traits
 from arcbench.providers.usage import add_up, read_counts, stated_dollars, tier_name
 
 THINKING = ("thinking", "redacted_thinking")
@@ -32,8 +32,16 @@ COMPACT_WITHOUT_TOOLS = (
 )
 
 
-class MessagesModel(Adapter):
-    sdk = anthropic
+class Api(Adapter):
+    sdk = "anthropic"
+    traits = Traits(
+        vendor="ANTHROPIC",
+        home="https://api.anthropic.com",
+        path_added_by_sdk="/v1",
+        compaction="on demand",
+        needs_output_limit=True,
+        takes_cache_ttl=True,
+    )
 
     def read(self, conversation: Conversation, events: Iterator[Json]) -> Reply:
         return read_reply(conversation, *assemble(events))

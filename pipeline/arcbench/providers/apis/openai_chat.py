@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import openai
-
 from arcbench.core.conversation import Conversation, Input, Json, Output, Part
 from arcbench.core.events import Reply, Stop, ToolCall, Treatment, Usage
 from arcbench.providers.adapter import Adapter, Extra, Post, Unfinished, metered, to_json, with_options
 from arcbench.providers.capabilities import capabilities, is_openais
 from arcbench.providers.chat_stream import REASONING_FIELDS, THINKING, Completion, assemble, is_object
 from arcbench.providers.openai_cache import CACHE_OPTIONS, cache_options
+from arcbench.providers.provider import Traits
 from arcbench.providers.usage import add_up, read_counts, stated_dollars, tier_name
 
 FINISHES: dict[Stop, str] = {
@@ -24,8 +23,8 @@ OUTAGES = ("error", "network_error", "insufficient_system_resource", "abort")
 NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google's value for "withheld"
 
 
-class ChatModel(Adapter):
-    sdk = openai
+class Api(Adapter):
+    sdk, traits = "openai", Traits(needs_probe=True)
     extras = (CACHE_OPTIONS, Extra(r"\b(clear_)?thinking\b", {"thinking": None}))
 
     def post(self, conversation: Conversation) -> Post:

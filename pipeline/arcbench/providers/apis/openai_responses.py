@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 
-import openai
-
 from arcbench.core.conversation import Conversation, Input, Json, Output, Turn
 from arcbench.core.events import Reply, Stop, ToolCall, Treatment, Usage
 from arcbench.providers.adapter import Adapter, Extra, Post, Unfinished, metered, to_json, with_options
 from arcbench.providers.capabilities import capabilities, is_openais
 from arcbench.providers.failures import unusable
 from arcbench.providers.openai_cache import CACHE_OPTIONS, cache_options
+from arcbench.providers.provider import Traits
 from arcbench.providers.usage import add_up, read_counts, stated_dollars, tier_name
 
 ENDINGS = ("response.completed", "response.incomplete", "response.failed")
@@ -17,8 +16,8 @@ INCOMPLETE: dict[str, Stop] = {"max_output_tokens": "cut", "max_tokens": "cut", 
 OUTPUT_ONLY = {"reasoning": "status", "compaction": "created_by"}  # replaying these fields is a 400
 
 
-class ResponsesModel(Adapter):
-    sdk = openai
+class Api(Adapter):
+    sdk, traits = "openai", Traits(chains=True, compaction="threshold")
     # An organisation that is not verified gets no summaries. The model never sees them, so play is the same.
     extras = (CACHE_OPTIONS, Extra(r"reasoning[. ]summar", {"reasoning": {"summary": None}}))
 
@@ -74,7 +73,7 @@ class ResponsesModel(Adapter):
             "instructions": None if as_message else conversation.system,
             "input": items,
             "previous_response_id": previous,
-            "store": self.spec.chain,
+            "store": self.spec.chain and conversation.may_store,
             "include": ["reasoning.encrypted_content"] if keep else None,  # also chained, to rebuild a lost chain
             "reasoning": reasoning or None,
             "context_management": compaction if conversation.compact_at else None,

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from arcbench.agents.composed.visual.records import attempts, compact, event
-from arcbench.agents.composed.visual.views import Drawn
 from arcbench.core.conversation import Json, Part
 from arcbench.core.game import Grid
+from arcbench.environments.arc.drawing import Drawn
 from arcbench.environments.arc.pictures import COLOURS, Pixels, picture_of, resample
 from arcbench.runtime.tools import Arguments, ToolError
 
@@ -65,7 +65,7 @@ class Crop:
     """One view of a call, checked against the archive."""
 
     def __init__(self, harness: "Harness", index: int, look: Look) -> None:
-        timeline, side = harness.play.timeline, harness.view.side
+        timeline, side = harness.episode.steps, harness.views.main.side
         if look.turn >= len(timeline):
             raise ToolError(f"View {index}: there is no turn {look.turn}. Turns run from 0 to {len(timeline) - 1}.")
         count = timeline[look.turn].frame_count
@@ -75,7 +75,7 @@ class Crop:
         self.region = region = look.region or Region(x=0, y=0, width=side, height=side)
         if max(region.x + region.width, region.y + region.height) > side:
             raise ToolError(f"View {index}: the region must lie inside the frame, which is {side}x{side}.")
-        self.view = harness.view
+        self.view = harness.views.main
         self.grid: Grid = timeline[look.turn].grids[frame].copy()
         self.facts: Json = {
             "index": index,
@@ -96,7 +96,7 @@ class Crop:
         if not isinstance(self.view, Drawn):
             return width, height, compact(self.pixels().tolist())
         width, height = (each * self.view.side // max(width, height) for each in (width, height))
-        return width, height, picture_of(lambda: resample(self.pixels(), height, width))
+        return width, height, picture_of(lambda: resample(self.pixels(), height, width), self.view.bytes_per_side)
 
 
 def inspect(harness: "Harness", given: Inspect) -> list[Part]:
@@ -122,7 +122,7 @@ class Symbols(dict[str, str]):
 
 
 def read_pixels(harness: "Harness", given: ReadPixels) -> list[Part]:
-    side, symbols = harness.view.side, harness.part(Symbols)
+    side, symbols = harness.views.main.side, harness.part(Symbols)
     if any(max(look.rows, look.columns) > side for look in given.views):
         raise ToolError(f"rows and columns can be at most {side}.")
     if (total := sum(look.rows * look.columns for look in given.views)) > MOST_SAMPLES:
@@ -130,7 +130,7 @@ def read_pixels(harness: "Harness", given: ReadPixels) -> list[Part]:
     crops = [Crop(harness, index, look) for index, look in enumerate(given.views, 1)]
     sampled = [resample(crop.pixels(), look.rows, look.columns) for crop, look in zip(crops, given.views, strict=True)]
     found = np.unique(np.concatenate([each.ravel() for each in sampled])).tolist()
-    names = {at: f"#{bytes(COLOURS[at]).hex().upper()}" if harness.settings.has_pictures else str(at) for at in found}
+    names = {at: f"#{bytes(COLOURS[at]).hex().upper()}" if harness.settings.view.is_drawn else str(at) for at in found}
     for name in sorted({*names.values()} - symbols.keys(), key=lambda name: (len(name), name)):
         symbols[name] = SYMBOLS[len(symbols)]
     table = {at: symbols[name] for at, name in names.items()}
@@ -143,7 +143,7 @@ def read_pixels(harness: "Harness", given: ReadPixels) -> list[Part]:
 
 
 def history(harness: "Harness", given: History) -> list[Part]:
-    timeline, limit = harness.play.timeline, given.limit or 64
+    timeline, limit = harness.episode.steps, given.limit or 64
     start, end = given.start_turn, given.end_turn
     bounded = (start, end) != (None, None)
     if given.view == "attempts":

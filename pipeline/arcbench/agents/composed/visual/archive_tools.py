@@ -2,11 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual import archive
 from arcbench.agents.composed.visual.notes import GuideText, Notes, WorkingText
-from arcbench.core.game import SIDE
-from arcbench.runtime.memory import GUIDE, WORKING
 from arcbench.runtime.tools import Arguments, Tool
 
 if TYPE_CHECKING:
@@ -23,24 +22,20 @@ class Working(Arguments):
     content: WorkingText
 
 
-def side_of(settings: Settings) -> int:
-    return SIDE * settings.scale if settings.has_pictures else SIDE
-
-
 def inspect(settings: Settings) -> Tool:
-    side = side_of(settings)
+    side = settings.view.side
     description = (
         "Look again at any frames so far, animations included. Turn 0 is the start, and turn n the result of the n-th "
         f"action; `frame` counts from 0 and defaults to the turn's last. A region must lie inside the {side}x{side} "
-        f"frame, and comes back {'enlarged' if settings.has_pictures else 'as rows of numbers'}."
+        f"frame, and comes back {'enlarged' if settings.view.is_drawn else 'as rows of numbers'}."
     )
     return Tool("inspect", description, archive.Inspect, archive.inspect)
 
 
 def read_pixels(settings: Settings) -> Tool:
-    side = side_of(settings)
+    side = settings.view.side
     description = (
-        f"Read exact {'colours' if settings.has_pictures else 'values'} from any frames so far. Each region of a "
+        f"Read exact {'colours' if settings.view.is_drawn else 'values'} from any frames so far. Each region of a "
         f"{side}x{side} frame is split into rows and columns, and the middle of each part is sampled, up to "
         f"{archive.MOST_SAMPLES} in a call. Gives a string a row and a legend; a symbol keeps its meaning all game."
     )

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual.notes import GuideText, Notes, WorkingText
 from arcbench.core.conversation import Output
-from arcbench.runtime.memory import GUIDE, WORKING, CannotShrink, Memory, Overflow
+from arcbench.runtime.memory import CannotShrink, Memory, Overflow
 from arcbench.runtime.tools import Arguments, Tool, ToolError
 
 if TYPE_CHECKING:
@@ -25,8 +26,8 @@ class Checkpoint(Arguments):
 
 class Handoff(Memory):
     def __init__(self, harness: "Harness") -> None:
-        super().__init__(harness)
-        self.pending = False
+        super().__init__(harness.chat)
+        self.harness, self.pending = harness, False
 
     @staticmethod
     def tools(settings: Settings) -> Sequence[Tool]:
@@ -36,7 +37,11 @@ class Handoff(Memory):
             f"it. `working_memory` replaces {WORKING}: give only what the guide and the present frame cannot, such as "
             "your plan, what you expect next, open contradictions and frames worth another look."
         )
-        return [Tool(CHECKPOINT, description, Checkpoint, save_checkpoint)] if settings.checkpoint == "tool" else []
+        return (
+            [Tool(CHECKPOINT, description, Checkpoint, save_checkpoint)]
+            if settings.handoff.checkpoint == "tool"
+            else []
+        )
 
     def make_room(self) -> None:
         if (self.context.tokens >= self.limit or self.context.crowded) and self._replies():
@@ -44,7 +49,7 @@ class Handoff(Memory):
 
     def shrink(self) -> None:
         if not self._replies():
-            raise CannotShrink(self.harness.settings)
+            raise CannotShrink(self.harness.episode)
         # The window is smaller than the settings say, so the next hand-off must come sooner.
         self.limit = min(self.limit, self.context.tokens * 3 // 4)
         while replies := self._replies():
@@ -61,22 +66,22 @@ class Handoff(Memory):
             saved = self._ask_for_state()
         finally:
             self.pending = False
-        if self.harness.play.outcome is None:
+        if self.harness.episode.outcome is None:
             self.harness.part(Notes).start_context("handoff" if saved else "restart", MOST_IN_A_ROW)
 
     def _ask_for_state(self) -> bool:
         harness = self.harness
-        allowed, tries = WAYS[harness.settings.checkpoint]
+        allowed, tries = WAYS[harness.settings.handoff.checkpoint]
         request = (
             f"The context is full, and you will go on in a new one with only your notes. Call {allowed[-1]} now with "
             "all that you need to continue. Do not act until then."
         )
         for number in range(tries):
             if number == 0 or isinstance(self.context.turns[-1], Output):
-                harness.say([request])
-            if (reply := harness.ask(harness.controls.usable, "handoff")) is None:
+                harness.chat.say([request])
+            if (reply := harness.chat.first_usable(harness.controls.usable, "handoff")) is None:
                 break
-            results = harness.serve(reply, lambda call: None if call.name in allowed else request)
+            results = harness.chat.serve(reply, lambda call: None if call.name in allowed else request)
             if any(c.name == allowed[-1] and not r.is_error for c, r in zip(reply.tool_calls, results, strict=True)):
                 return True
         return False
@@ -86,7 +91,7 @@ class Handoff(Memory):
 
 
 def save_checkpoint(harness: "Harness", given: Checkpoint) -> list[str]:
-    if not (isinstance(harness.memory, Handoff) and harness.memory.pending):
+    if not (isinstance(harness.chat.memory, Handoff) and harness.chat.memory.pending):
         raise ToolError("The context is not full, so nothing was saved. You will be told when it is.")
     harness.part(Notes).save(({} if given.guide is None else {GUIDE: given.guide}) | {WORKING: given.working_memory})
     return ["Saved."]

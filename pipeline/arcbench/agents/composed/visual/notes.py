@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
+from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.visual.records import attempts, compact, event
-from arcbench.runtime.memory import GUIDE, WORKING
 from arcbench.runtime.tools import ToolError
 
 if TYPE_CHECKING:
@@ -29,33 +29,37 @@ class Notes:
         self._restarts: list[tuple[int, str]] = []
 
     def read(self, name: str) -> str:
-        return self.harness.files.get(name, UNWRITTEN[name])
+        return self.harness.episode.files.get(name, UNWRITTEN[name])
 
     def save(self, texts: dict[str, str]) -> None:
         """All of them or none."""
         for name, text in texts.items():
             require_text(name, text)
         for name, text in texts.items():
-            self.harness.write(name, text)
-            self._saved_at[name] = self.harness.play.now.turn
+            self.harness.episode.write(name, text)
+            self._saved_at[name] = self.harness.episode.last_step.turn
 
     def briefing(self) -> list[str]:
         """What a context that starts in the middle of the game is told, besides the present observation."""
         harness = self.harness
         parts = [
-            f"Last action: {compact(event(harness, harness.play.now))}",
+            f"Last action: {compact(event(harness, harness.episode.last_step))}",
             f"Attempts at this level: {compact(attempts(harness))}",
         ]
         for name in (GUIDE, WORKING):
-            stamp = f" (saved at turn {self._saved_at[name]})" if name in harness.files.keys() & self._saved_at else ""
+            stamp = (
+                f" (saved at turn {self._saved_at[name]})"
+                if name in harness.episode.files.keys() & self._saved_at
+                else ""
+            )
             parts.append(f"{name}{stamp}:\n{self.read(name)}")
         return parts
 
     def start_context(self, why: str, most: int) -> None:
         """More than `most` for one reason, with no action between them, end the episode."""
-        self._restarts.append(occasion := (self.harness.play.now.turn, why))
+        self._restarts.append(occasion := (self.harness.episode.last_step.turn, why))
         if self._restarts.count(occasion) > most:
-            self.harness.play.stop("no_action")
+            self.harness.episode.stop()
         else:
             self.harness.start_context(why, ["This is a new context in a game that is under way.", *self.briefing()])
 

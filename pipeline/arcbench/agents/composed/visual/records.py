@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from arcbench.agents.composed.views import subsample
 from arcbench.core.conversation import Json, Part
 from arcbench.core.events import Step
 from arcbench.core.game import CLICK, RESET, Action
+from arcbench.environments.arc.views import Numbers
 
 if TYPE_CHECKING:
     from arcbench.agents.composed.harness import Harness
@@ -18,7 +18,7 @@ def compact(value: object) -> str:
 
 
 def observation(harness: "Harness", step: Step) -> Json:
-    side, outcome = harness.view.side, harness.play.outcome if step is harness.play.now else None
+    side, outcome = harness.views.main.side, harness.episode.outcome if step is harness.episode.last_step else None
     count = step.frame_count
     sometimes = {
         "level_boundary": step.cleared_level,
@@ -28,7 +28,7 @@ def observation(harness: "Harness", step: Step) -> Json:
     return {
         "turn": step.turn,
         "state": step.state,
-        "progress": {"completed": step.levels_completed, "total": harness.play.levels},
+        "progress": {"completed": step.levels_completed, "total": len(harness.episode.spec.game.baselines)},
         "available_actions": [] if outcome else [Action(each).name for each in harness.controls.offered(step)],
         "action_applied": step.action is not None,
         "terminal": outcome is not None,
@@ -38,16 +38,18 @@ def observation(harness: "Harness", step: Step) -> Json:
 
 def present(harness: "Harness") -> list[Part]:
     """The observation record, and as many labelled frames as are shown unasked."""
-    step, settings, view = harness.play.now, harness.settings, harness.view
+    step, views = harness.episode.last_step, harness.views
     record, grids = observation(harness, step), step.grids
-    frames = subsample(len(grids), settings.frames)
-    if settings.observation == "numbers":
-        record["grid"] = grids[frames.pop()].tolist()
-    parts: list[Part] = [compact(record)]
+    frames = views.chosen(len(grids))
+    parts: list[Part] = []
     for frame in frames:
-        label = f"turn {step.turn}, frame {frame}, {view.side}x{view.side}, frame count {len(grids)}"
-        parts += [label, view.show(grids[frame])]
-    return parts
+        for view in views.of_frames:
+            if isinstance(view, Numbers) and frame == frames[-1]:
+                record["grid"] = grids[frame].tolist()
+            else:
+                label = f"turn {step.turn}, frame {frame}, {view.side}x{view.side}, frame count {len(grids)}"
+                parts += [label, view.show(grids[frame])]
+    return [compact(record), *parts, *views.own()]
 
 
 def event(harness: "Harness", step: Step) -> Json:
@@ -59,7 +61,7 @@ def event(harness: "Harness", step: Step) -> Json:
 
 def attempts(harness: "Harness") -> list[Json]:
     """Each try at the present level, the running one included."""
-    timeline = harness.play.timeline
+    timeline = harness.episode.steps
     entry = next((step.turn for step in reversed(timeline) if step.cleared_level), 0)
     starts = [entry, *(step.turn for step in timeline[entry + 1 :] if step.action == RESET)]
     ends = [*(timeline[start - 1] for start in starts[1:]), timeline[-1]]

@@ -1,1 +1,1 @@
-../../../../../profiles/default/config.yaml
+../../../../../../profiles/default/config.yaml

@@ -1,1 +1,1 @@
-../../../../../profiles/slurm/config.yaml
+../../../../../../profiles/slurm/config.yaml

@@ -6,38 +6,38 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from arcbench.agents.composed.settings import Settings
-from arcbench.agents.composed.views import View
 from arcbench.core.conversation import Picture
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.game import SIDE, Grid
 from arcbench.environments.arc.palette import PALETTE
 from arcbench.environments.arc.pictures import BACKDROP, FLANK, FRONT, LINE, Pixels, picture_of
+from arcbench.environments.arc.views import View
 
 HEIGHTS = (2, 2, 1, 1, 0, 0, 4, 3, 4, 4, 3, 4, 4, 3, 4, 4)  # by colour, in quarters of the relief: greys lie low
 OFF_BOARD = SIDE * SIDE
 
 
 class Drawn(View):
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
-        self.scale, self.side = settings.scale, SIDE * settings.scale
+    bytes_per_side = 80  # for each pixel of a picture's longer side, in base64: more than a board of noise takes
+
+    def __init__(self, scale: int = 8, grid_lines: bool = True) -> None:
+        self.scale, self.side, self.grid_lines = scale, SIDE * scale, grid_lines
 
     def draw(self, grid: Grid) -> Pixels:
         raise NotImplementedError
 
     def show(self, grid: Grid) -> Picture:
         grid = grid.copy()  # or the picture would hold the whole animation
-        return picture_of(lambda: self.draw(grid))
+        return picture_of(lambda: self.draw(grid), self.bytes_per_side)
 
 
 class Flat(Drawn):
     def draw(self, grid: Grid) -> Pixels:
         rows = colours_of(grid).repeat(self.scale, axis=1)
-        if self.settings.grid_lines:
+        if self.grid_lines:
             rows[:, :: self.scale] |= LINE
         pixels = rows.repeat(self.scale, axis=0)
-        if self.settings.grid_lines:
+        if self.grid_lines:
             pixels[:: self.scale] |= LINE
         return pixels
 
@@ -48,8 +48,10 @@ class Flat(Drawn):
 class Scene(Drawn):
     """A column on each cell. The pixel (x, y) shows the highest z at which one stands on the floor's (x, y + z)."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(settings)
+    bytes_per_side = 176
+
+    def __init__(self, scale: int = 8, grid_lines: bool = True) -> None:
+        super().__init__(scale, grid_lines)
         # Any more, and a column could hide a whole cell, which might leave a game with no way to win.
         relief, slab = (2 * self.scale - 4) // 3, self.scale // 2
         self.heights = np.array([slab + (height * relief + 2) // 4 for height in HEIGHTS], np.uint8)
@@ -60,7 +62,7 @@ class Scene(Drawn):
         columns = np.append(colours + (self.heights[colours].astype(np.uint16) << 8), np.uint16(BACKDROP))
         standing = columns.take(floor.cells)
         colour, height = standing.astype(np.uint8), (standing >> 8).astype(np.uint8)
-        tops, walls = colour | floor.lines if self.settings.grid_lines else colour, colour | floor.walls
+        tops, walls = colour | floor.lines if self.grid_lines else colour, colour | floor.walls
         pixels: Pixels = tops.copy()
         for z in range(1, self.heights.max() + 1):
             np.copyto(pixels[:-z], walls[z:], where=height[z:] > z)
