@@ -1,5 +1,6 @@
 import json
 import random
+import shutil
 from copy import deepcopy
 
 import pytest
@@ -10,6 +11,7 @@ from arcbench.core.game import RESET, Action
 from arcbench.environments.arc import solver
 from arcbench.environments.arc.catalog import BUILTIN, find_games
 from arcbench.environments.arc.engine import EngineGame
+from faults.rig import arcbench
 
 GAMES = find_games()
 every_game = pytest.mark.parametrize("info", GAMES.values(), ids=GAMES)
@@ -25,8 +27,10 @@ def test_there_are_five_games_of_four_levels_or_more():
 
 
 @every_game
-def test_metadata_agrees_with_the_solver(info):
-    assert metadata(info).items() >= solver.baselines(info.source).items()
+def test_metadata_agrees_with_the_solver(info, tmp_path):
+    shutil.copytree(info.source.parent, tmp_path, dirs_exist_ok=True)
+    solver.write_metadata(tmp_path / info.source.name)
+    assert json.loads((tmp_path / "metadata.json").read_text()) == metadata(info)
     assert info.baseline_source == "solver x 2, not human"
 
 
@@ -112,10 +116,10 @@ def test_a_new_game_gets_metadata_that_loads(tmp_path, name):
     source = tmp_path / name / "v1" / f"{name}.py"
     source.parent.mkdir(parents=True)
     source.write_text(GAMES["door"].source.read_text())
-    with pytest.raises(ArcbenchError, match="is not a game's source file"):
-        solver.write_metadata(source.parent)
-    with pytest.raises(ArcbenchError, match=f"must define the class {name.title()}"):
-        solver.write_metadata(source)
+    assert "is not a game's source file" in arcbench(tmp_path, "games", "solve", str(source.parent), code=1)
+    assert f"must define the class {name.title()}" in arcbench(tmp_path, "games", "solve", str(source), code=1)
     source.write_text(source.read_text().replace("class Door", f"class {name.title()}"))
-    solver.write_metadata(source)
+    lamp = shutil.copy(GAMES["lamp"].source, tmp_path)
+    said = arcbench(tmp_path, "games", "solve", str(source), lamp)
+    assert "baselines [8, 12, 12, 18]" in said and "baselines [4, 4, 4, 6]" in said
     assert find_games(tmp_path)[name].baselines == (8, 12, 12, 18)

@@ -24,7 +24,7 @@ def project_games_dir() -> Path | None:
 @click.group(invoke_without_command=True)
 @click.pass_context
 def command(ctx: click.Context) -> None:
-    """List the games (the default), or download the public ones."""
+    """List the games (the default), download the public ones, or find the baselines of your own."""
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_games)
 
@@ -68,3 +68,14 @@ def download_games(folder: Path | None) -> None:
             f"{len(failed)} of the {len(public_games())} public games are missing or differ from their pins."
         )
     click.echo(f"All are in {folder}. Name that folder as games.dir in params.yaml.")
+
+
+@command.command("solve")
+@click.argument("sources", metavar="GAME.py...", nargs=-1, required=True, type=click.Path(path_type=Path))
+def solve_games(sources: tuple[Path, ...]) -> None:
+    """Search each game for its shortest solutions, and write baselines into the metadata.json beside it."""
+    from arcbench.environments.arc.solver import write_metadata
+
+    for source in sources:
+        baselines = write_metadata(source)
+        click.echo(f"Wrote {source.resolve().with_name('metadata.json')}, with the baselines {baselines}.")

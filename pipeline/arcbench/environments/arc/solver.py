@@ -1,11 +1,7 @@
-"""Shortest solutions by breadth-first search over the real engine, and the baselines that come from them.
-
-It writes the baselines into the metadata.json beside each source file.
-"""
+"""Shortest solutions by breadth-first search over the real engine, and the baselines that come from them."""
 
 import json
 import runpy
-import sys
 from collections import deque
 from copy import deepcopy
 from pathlib import Path
@@ -15,7 +11,7 @@ import numpy as np
 from arcengine import ActionInput, ARCBaseGame, GameState
 
 from arcbench.core import files
-from arcbench.core.errors import ArcbenchError, in_words
+from arcbench.core.errors import ArcbenchError
 from arcbench.environments.arc.failure import running_game
 
 FACTOR = 2  # the solver knows the rules; a first-time player is allowed as many actions again to find them
@@ -81,30 +77,18 @@ def solve(source: Path) -> list[list[ActionInput]]:
     return solutions
 
 
-def baselines(source: Path) -> dict[str, Any]:
+def write_metadata(source: Path) -> list[int]:
+    """Put the baselines into the metadata.json beside a source file, keeping what else it says. Gives the baselines."""
+    path = source.resolve().with_name("metadata.json")
     optimal = [len(solution) for solution in solve(source)]
-    return {
-        "baseline_actions": [FACTOR * actions for actions in optimal],
+    baselines = [FACTOR * actions for actions in optimal]
+    metadata = {"game_id": f"{source.stem}-{path.parent.name}", "title": source.stem.capitalize(), "tags": []}
+    if len(source.stem) > 4:  # the toolkit's layout takes the class's name from the id's first four characters
+        metadata["class_name"] = class_name(source)
+    found = {
+        "baseline_actions": baselines,
         "baseline_source": f"solver x {FACTOR}, not human",
         "optimal_actions": optimal,
     }
-
-
-def write_metadata(source: Path) -> None:
-    path = source.resolve().with_name("metadata.json")
-    names = {"game_id": f"{source.stem}-{path.parent.name}", "title": source.stem.capitalize(), "tags": []}
-    if len(source.stem) > 4:  # the toolkit's layout takes the class's name from the id's first four characters
-        names["class_name"] = class_name(source)
-    found = baselines(source)
-    files.write(path, json.dumps(names | written_metadata(source) | found, indent=2) + "\n")
-    print(f"Wrote {path}, with the baselines {found['baseline_actions']}.")
-
-
-if __name__ == "__main__":
-    if not sys.argv[1:] or sys.argv[1] in ("-h", "--help"):
-        sys.exit(__doc__)
-    try:
-        for argument in sys.argv[1:]:
-            write_metadata(Path(argument))
-    except (ArcbenchError, OSError) as error:
-        sys.exit(f"Error: {in_words(error)}")
+    files.write(path, json.dumps(metadata | written_metadata(source) | found, indent=2) + "\n")
+    return baselines
