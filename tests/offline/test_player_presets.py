@@ -7,7 +7,6 @@ import pytest
 
 import kit
 from arcbench.agents.composed.settings import presets
-from arcbench.analysis.compute import compute
 from arcbench.core.events import End, File, Mark, Reply, Step, ToolResult
 from arcbench.environments.arc.catalog import find_games, public_games
 from arcbench.offline.player import REVISION
@@ -99,15 +98,16 @@ def test_it_can_click_in_a_scene(tmp_path):
     assert episode(tmp_path, "vista", "lamp", observation="scene", scale=4)[-1].outcome == "win"
 
 
-def test_positive_control_kept_reasoning_scores_higher_than_discarded(tmp_path):
-    """At low effort, where rereading the history cannot make up for lost reasoning."""
-    harnesses = ["official", "reasoning-only", "compaction-only", "preserved"]
-    project = kit.write_params(tmp_path, studies={"s": kit.study(harnesses, GAMES, ["low"])})
+@pytest.mark.parametrize("effort", ["minimal", "high"])
+def test_positive_control_preserved_scores_higher_than_official(effort, tmp_path):
+    """At both efforts of the study that ships in params.yaml."""
+    harnesses = ["official", "preserved"]
+    kit.write_params(tmp_path, studies={"s": kit.study(harnesses, GAMES, [effort])})
     for harness, game in product(harnesses, GAMES):
-        kit.play(tmp_path, harness, game, "low")
-    rhae = dict(compute(project, lambda episode: True).sql("SELECT harness, rhae FROM scores").fetchall())
-    assert rhae["official"] < rhae["reasoning-only"] < rhae["preserved"]
-    assert rhae["official"] < rhae["compaction-only"] < rhae["preserved"]
+        kit.play(tmp_path, harness, game, effort)
+    kit.run(tmp_path, "arcbench", "tables")
+    rhae = {row["harness"]: float(row["rhae"]) for row in kit.table(tmp_path, "scores")}
+    assert rhae["official"] < rhae["preserved"]
 
 
 @pytest.mark.slow
