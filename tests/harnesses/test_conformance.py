@@ -3,12 +3,14 @@
 import gzip
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from arcbench.analysis.compute import compute
 from arcbench.core.game import Action, Observation
+from arcbench.environments.arc.catalog import BUILTIN, find_games
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
 from arcbench.runtime import runner
@@ -53,6 +55,13 @@ def check(case, folder, games, api):
     [(levels, rhae)] = tables.sql("SELECT levels_completed, rhae FROM episodes").fetchall()
     assert levels == case["levels_completed"]
     assert rhae == pytest.approx(case["score"], abs=1e-12)
+
+
+@pytest.mark.parametrize(("name", "api"), [*(("span", api) for api in APIS), ("gust", APIS[0])])
+def test_requests_levels_and_score_on_a_built_in_game(name, api, tmp_path):
+    case = json.loads((Path(__file__).parent / "conformance" / f"{name}.json").read_text())
+    assert find_games()[name].source_sha256 == case["source_sha256"], "the game changed: see conformance/README.md"
+    check(case, tmp_path, BUILTIN, api)
 
 
 def read_case(shared_data, name):
