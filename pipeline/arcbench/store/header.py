@@ -7,8 +7,20 @@ import msgspec
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.spec import EpisodeSpec
 
-FORMAT = 2
+FORMAT = 2  # raise it with any event, field or spec that the release before could not read
 PACKAGES = ("arcbench", "arcengine", "openai", "anthropic")
+
+
+class NewerRelease(ArcbenchError):
+    """Not damage: whatever holds it must stay where it is, and must not be bought again."""
+
+    def __init__(self, where: object, sign: str) -> None:
+        super().__init__(f"{where} is from a newer release ({sign}), and was left as it is. Upgrade arcbench.")
+
+
+def require_known_format(found: object, where: object) -> None:
+    if isinstance(found, int) and found > FORMAT:
+        raise NewerRelease(where, f"it has format {found}, and this one reads up to {FORMAT}")
 
 
 class Header(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,10 +37,6 @@ class Header(msgspec.Struct, frozen=True, kw_only=True):
         return cls(format=FORMAT, key=spec.key, spec=spec, versions=versions, intent=intent)
 
     @classmethod
-    def parse(cls, text: bytes) -> "Header":
-        found = msgspec.json.decode(text, type=dict).get("format")
-        if isinstance(found, int) and found > FORMAT:
-            raise ArcbenchError(
-                f"An episode is stored in format {found}, and this arcbench reads up to {FORMAT}. Upgrade it."
-            )
+    def parse(cls, text: bytes, where: object = "An unfinished episode's journal") -> "Header":
+        require_known_format(msgspec.json.decode(text, type=dict).get("format"), where)
         return msgspec.json.decode(text, type=cls)

@@ -2,12 +2,14 @@
 
 from operator import attrgetter
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 
 from arcbench.core import files
 from arcbench.core.errors import ArcbenchError
 from arcbench.store.folder import Store
+from arcbench.store.header import NewerRelease, require_known_format
 from arcbench.store.locks import revalidate
 
 
@@ -58,7 +60,7 @@ class Checked(Keyed, frozen=True):
 
 
 Entry = Finished | Released | Upgraded | Checked
-DECODER = msgspec.json.Decoder(Entry)
+FIELDS = {kind.__name__.lower(): {"event", *kind.__struct_fields__} for kind in get_args(Entry)}  # by event
 
 
 class Ledger:
@@ -114,13 +116,23 @@ def _stamp(path: Path) -> tuple[int, int, int] | None:
 
 
 def _read(path: Path) -> list[Entry]:
-    entries = []
-    for number, line in enumerate(path.read_text("utf-8-sig").splitlines() if path.exists() else (), 1):
-        try:
-            entries += [DECODER.decode(line)] if line.strip() else []
-        except msgspec.DecodeError as error:
-            raise ArcbenchError(
-                f"{path}, line {number}: {error}. After a merge conflict, "
-                "keep the lines of both sides and delete the markers."
-            ) from error
-    return entries
+    lines = path.read_text("utf-8-sig").splitlines() if path.exists() else []
+    return [_parse(line, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _parse(line: str, where: str) -> Entry:
+    """What is unknown is refused, never skipped: it may be money, and a copy of the line would lose it."""
+    try:
+        fields = msgspec.json.decode(line, type=dict)
+        require_known_format(fields.get("format"), where)
+        if isinstance(event := fields.get("event"), str):
+            if event not in FIELDS:
+                raise NewerRelease(where, f"this one knows no event {event!r}")
+            if unknown := fields.keys() - FIELDS[event]:
+                raise NewerRelease(where, f"this one knows no field {min(unknown)!r}")
+        entry: Entry = msgspec.convert(fields, Entry)
+    except msgspec.DecodeError as error:
+        raise ArcbenchError(
+            f"{where}: {error}. After a merge conflict, keep the lines of both sides and delete the markers."
+        ) from error
+    return entry

@@ -104,7 +104,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
 def read_header(path: Path) -> Header:
     with _opened(path) as file:
-        return Header.parse(file.metadata.metadata[b"arcbench"])
+        return Header.parse(file.metadata.metadata[b"arcbench"], path)
 
 
 def read_outcome(path: Path) -> str | None:
@@ -128,7 +128,7 @@ def read_events(path: Path, check_chain: bool = True) -> Iterator[Event]:
     """Every event in order. The chain shows an edit and where it is; it cannot show a forgery."""
     with _opened(path) as file:
         metadata = file.metadata.metadata
-        Header.parse(metadata[b"arcbench"])
+        Header.parse(metadata[b"arcbench"], path)
         chain, event = hashlib.sha256(metadata[b"arcbench"]).digest(), None
         for group in range(file.num_row_groups):
             for row in file.read_row_group(group, use_threads=False).to_pylist():
