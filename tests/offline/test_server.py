@@ -134,7 +134,7 @@ def test_responses_refuses_a_wrong_replay(gpt, said):
         ({"top_p": 1}, "top_p"),
         ({"context_management": [{"type": "compaction", "compact_threshold": 999}]}, ">= 1000"),
         ({"max_tokens": 100}, "unknown field"),
-        ({"tools": [{"type": "function", "name": "a", "parameters": SCHEMA, "strict": True}]}, "Invalid schema"),
+        ({"tools": [{"type": "function", "name": "a", "parameters": SCHEMA, "strict": True}]}, "strict"),
     ],
 )
 def test_responses_refuses_a_wrong_setting(gpt, body, said):
@@ -192,6 +192,7 @@ def test_messages_refuses_a_wrong_history(claude, said):
         ({"output_config": {"effort": "minimal"}}, "minimal"),
         ({"context_management": compact()}, "requires the beta"),
         ({"context_management": compact(49_999), "betas": [COMPACTION]}, ">= 50000"),
+        ({"context_management": {"edits": [{"type": "clear_thinking_20251015", "keep": {"value": 1}}]}}, "keep"),
         ({"betas": ["no-such-beta"]}, "no-such-beta"),
         ({"tool_choice": {"type": "any"}}, "forced tool use"),
         ({"system": [{"type": "text", "text": "a", "cache_control": {"type": "ephemeral"}}] * 5}, "maximum of 4"),

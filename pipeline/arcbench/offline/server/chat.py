@@ -57,10 +57,6 @@ class System(Strict, tag_field="role", tag="system"):
     content: str | list[Text]
 
 
-class Developer(System, tag="developer"):
-    pass
-
-
 class User(Strict, tag_field="role", tag="user"):
     content: str | list[Text | Image]
 
@@ -83,7 +79,6 @@ class Definition(Strict):
     name: common.ToolName
     description: str = ""
     parameters: Json = {}
-    strict: bool | None = None
 
 
 class ChatTool(Strict):
@@ -126,7 +121,7 @@ class ChatRequest(Strict):
 
 def parse_chat(text: bytes) -> tuple[dict[str, Item], list[Item]]:
     """A message's reasoning, by the field that it came in, and its other items."""
-    message = msgspec.json.decode(text, type=System | Developer | User | Result | Assistant)
+    message = msgspec.json.decode(text, type=System | User | Result | Assistant)
     parts = [Text(message.content)] if isinstance(message.content, str) else message.content or []
     words = "\n".join(part.text for part in parts if isinstance(part, Text))
     match message:
@@ -161,9 +156,6 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     from_openai = traits.efforts is not None and not request.model.startswith("gpt-oss")
     reasons = effort != "none"
     require(not (from_openai and request.tools and reasons), "Use /v1/responses for tools with reasoning.")
-    for tool in request.tools:
-        if tool.function.strict:
-            common.check_strict_schema(tool.function.parameters, tool.function.name)
 
     items = _history(backend, request, exchange, from_openai)
     fixed = count_tokens(msgspec.json.encode(request.tools).decode()) if request.tools else 0
@@ -187,9 +179,8 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         "prompt_tokens_details": {"cached_tokens": bill.cache_read},
         "completion_tokens_details": {"reasoning_tokens": bill.reasoning},
     }
-    return _reply(
-        head, answer, name, None if fault in ("no_usage", "empty") else usage, request, backend.chat_field, exchange
-    )
+    reported = None if fault in ("no_usage", "empty") else usage
+    return _reply(head, answer, name, reported, request, backend.chat_field, exchange)
 
 
 def _history(backend: Backend, request: ChatRequest, exchange: Exchange, from_openai: bool) -> list[Item]:
@@ -235,9 +226,8 @@ def _reply(
         for index, call in enumerate(answer.calls)
     ]
     message: Json = {"role": "assistant", "content": None, said: answer.text or None}
-    message |= (_reasoning(field, answer.reasoning) if answer.reasoning else {}) | (
-        {"tool_calls": calls} if calls else {}
-    )
+    message |= _reasoning(field, answer.reasoning) if answer.reasoning else {}
+    message |= {"tool_calls": calls} if calls else {}
     choice = {"index": 0, "message": message, "finish_reason": finish}
     whole = head | {"object": "chat.completion", "choices": [choice], "usage": usage}
     if not request.stream:

@@ -1,7 +1,7 @@
 """The ways in which a call can be made to go wrong, and when."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Literal, get_args
 
 Fault = Literal[
@@ -79,9 +79,9 @@ def always(fault: Fault, start: int = 1) -> Schedule:
     return lambda number: fault if number >= start else None
 
 
-def chaos(rate: float = 0.2, seed: int = 0, kinds: Sequence[Fault] = TRANSIENT) -> Schedule:
+def chaos(rate: float = 0.2, seed: int = 0) -> Schedule:
     def schedule(number: int) -> Fault | None:
         dice = random.Random(f"{seed}/{number}")
-        return dice.choice(kinds) if dice.random() < rate else None
+        return dice.choice(TRANSIENT) if dice.random() < rate else None
 
     return schedule

@@ -90,7 +90,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     history, paths = _history(backend, request, betas, traits)
     described = [(tool.name, tool.description, tool.input_schema) for tool in request.tools]
     settings = reduce(extend, system, digest(described))
-    bound, dropped = _check_binding(history, paths, settings, thinking, traits, fault == "reasoning_removed")
+    bound, dropped = _check_binding(history, paths, settings, traits, fault == "reasoning_removed")
     rendered, cleared = _clear_thinking(bound, edits, traits, fault)
     rendered = system + rendered
     fixed = count_tokens(msgspec.json.encode(described).decode()) if described else 0
@@ -111,7 +111,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
         if summary:  # of the newest message too, so the answer is written without it
             history, rendered = [summary], [*system, summary]
             prompt = to_prompt(rendered, prompt.tools, effort)
-        paused = not isinstance(asked, Compact) or asked.pause_after_compaction or fault == "compaction_only"
+        paused = not isinstance(asked, Compact) or fault == "compaction_only"
         bill = Bill() if paused else _bill(backend, request, traits, cache_key, fixed, rendered)
     stop = "compaction"
     if not paused:
@@ -129,9 +129,8 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
     if request.speed:
         usage["speed"] = request.speed
     if betas & {COMPACTION, ON_DEMAND}:
-        passes = exchange.bills
         usage["iterations"] = [
-            _usage(each) | {"type": "compaction" if each.compaction else "message"} for each in passes
+            _usage(each) | {"type": "compaction" if each.compaction else "message"} for each in exchange.bills
         ]
     message: Json = {
         "id": f"msg_{name}",
@@ -241,50 +240,38 @@ def _history(
 
 
 def _check_binding(
-    history: Sequence[Item], paths: dict[str, str], prefix: int, thinking: ThinkingConfig, traits: Claude, drop: bool
+    history: Sequence[Item], paths: dict[str, str], prefix: int, traits: Claude, drop: bool
 ) -> tuple[list[Item], list[Json]]:
     """Thinking may be removed from the start or the end; any other edit breaks every block after it."""
-    lenient = (thinking.block_binding or {}).get("prefix_mismatch_behavior") == "drop_block"
     kept: list[Item] = []
     dropped: list[Json] = []
     previous = ""
     for each in history:
-        reason = None
         if each.secret is None:
             prefix = extend(prefix, each) if traits.binds else prefix
-        elif each.secret.family != traits.family or drop:
-            reason = "model_binding_mismatch"
-        elif traits.binds and (each.secret.prefix != prefix or previous not in ("", each.secret.previous)):
-            require(lenient, f"{paths[each.id]}: this `thinking` block is bound to a different conversation.")
-            reason = "prefix_binding_mismatch"
-        previous = each.id or previous
-        if reason:
-            dropped.append({"type": "thinking_dropped", "path": paths[each.id], "reason": reason})
-        else:
             kept.append(each)
+        elif each.secret.family != traits.family or drop:
+            dropped.append({"type": "thinking_dropped", "path": paths[each.id], "reason": "model_binding_mismatch"})
+        else:
+            fits = not traits.binds or (each.secret.prefix == prefix and previous in ("", each.secret.previous))
+            require(fits, f"{paths[each.id]}: this `thinking` block is bound to a different conversation.")
+            kept.append(each)
+        previous = each.id or previous
     return kept, dropped
 
 
 def _clear_thinking(
     items: list[Item], edits: Sequence[Compact | ClearThinking], traits: Claude, fault: Fault | None
 ) -> tuple[list[Item], list[Json]]:
-    keep = next((edit.keep for edit in edits if isinstance(edit, ClearThinking)), None)
     if fault == "current_turn":
-        count = 0
-    elif keep is None and not traits.keeps_thinking:  # older models strip it, and do not say so
-        start = turn_start(items)
-        return [each for index, each in enumerate(items) if index >= start or not each.secret], []
-    elif keep is None or keep == "all" or keep.type == "all":
+        turns = sum(any(each.secret for each in group) for _, group in groupby(items, lambda each: each.kind == "user"))
+        tokens = sum(each.tokens for each in items if each.secret)
+        edit = {"type": "clear_thinking_20251015", "cleared_thinking_turns": turns, "cleared_input_tokens": tokens}
+        return [each for each in items if not each.secret], [edit] if turns else []
+    if traits.keeps_thinking or any(isinstance(edit, ClearThinking) for edit in edits):
         return items, []
-    else:
-        count = keep.value
-    turns = [[each for each in group if each.secret] for _, group in groupby(items, lambda each: each.kind == "user")]
-    turns = [turn for turn in turns if turn]
-    gone = turns[: max(len(turns) - count, 0)]
-    ids = {each.id for turn in gone for each in turn}
-    tokens = sum(each.tokens for turn in gone for each in turn)
-    edit = {"type": "clear_thinking_20251015", "cleared_thinking_turns": len(gone), "cleared_input_tokens": tokens}
-    return [each for each in items if each.id not in ids], [edit] if gone else []
+    start = turn_start(items)  # older models strip it, and do not say so
+    return [each for index, each in enumerate(items) if index >= start or not each.secret], []
 
 
 def _bill(

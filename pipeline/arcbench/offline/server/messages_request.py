@@ -76,7 +76,6 @@ class MessagesTool(Cacheable):
     name: Name
     input_schema: Json
     description: str = ""
-    strict: bool = False
     type: Literal["custom"] | None = None
 
 
@@ -84,7 +83,7 @@ class ThinkingConfig(Strict):
     type: Literal["adaptive", "enabled", "disabled"]
     display: Literal["summarized", "omitted"] | None = None
     budget_tokens: Annotated[int, Meta(ge=1024)] = 0
-    block_binding: dict[Literal["prefix_mismatch_behavior"], Literal["error", "drop_block"]] | None = None
+    block_binding: dict[Literal["prefix_mismatch_behavior"], Literal["error"]] | None = None
 
 
 class Trigger(Strict):
@@ -95,20 +94,14 @@ class Trigger(Strict):
 class Compact(Strict, tag="compact_20260112"):
     trigger: Trigger | None = None
     instructions: str | None = None
-    pause_after_compaction: bool = False
 
 
 class Summarize(Strict, tag="summarize"):
     instructions: str | None = None
 
 
-class Keep(Strict):
-    type: Literal["thinking_turns", "all"]
-    value: Annotated[int, Meta(ge=1)] = 1
-
-
 class ClearThinking(Strict, tag="clear_thinking_20251015"):
-    keep: Keep | Literal["all"] = msgspec.field(default_factory=lambda: Keep("thinking_turns"))
+    keep: Literal["all"]
 
 
 class Management(Strict):

@@ -1,7 +1,7 @@
 """What OpenAI's two endpoints share: errors, efforts and the rules for tools."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -46,16 +46,6 @@ def served_tier(asked: str | None, fault: Fault | None) -> str:
     if asked in (None, "auto") or fault == "default_tier":
         return "default"
     return "priority" if asked == "fast" else str(asked)
-
-
-def check_strict_schema(schema: Any, name: str) -> None:
-    """Strict mode wants every object closed, and all of its properties required."""
-    if isinstance(schema, dict) and schema.get("type") == "object":
-        closed = schema.get("additionalProperties") is False
-        whole = set(schema.get("required", ())) == set(schema.get("properties", ()))
-        require(closed and whole, f"Invalid schema for strict function '{name}'.", "invalid_function_parameters")
-    for part in schema.values() if isinstance(schema, dict) else schema if isinstance(schema, list) else ():
-        check_strict_schema(part, name)
 
 
 def to_call(name: str, text: str) -> Call:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import pairwise
 
 import msgspec
 
@@ -52,7 +51,7 @@ def respond(backend: Backend, exchange: Exchange) -> Reply:
 
     name = f"{digest(request.model, mode, reduce(extend, instructions + history, settings)):016x}"
     prompt = to_prompt(rendered, tools, effort)
-    bill = _bill(backend, request, traits, settings, fixed, cacheable, tokens)
+    bill = _bill(backend, request, settings, fixed, cacheable, tokens)
     bill.tier = common.served_tier(request.service_tier, fault)
     compaction: list[Json] = []
     said: list[Json] = []
@@ -111,10 +110,6 @@ def _check_settings(request: ResponsesRequest, asked: Reasoning, effort: str, tr
         require(allowed, f"Unsupported parameter: '{name}' with this model.", "unsupported_parameter", name)
     retention = request.prompt_cache_retention != "in_memory" or not traits.has_all_turns
     require(retention, "This model supports only '24h'.", "unsupported_value", "prompt_cache_retention")
-    require(request.truncation != "auto", "The stand-in never truncates silently.", "unsupported_value", "truncation")
-    for tool in request.tools:
-        if tool.strict:
-            common.check_strict_schema(tool.parameters, tool.name)
 
 
 def _take_trigger(request: ResponsesRequest, exchange: Exchange) -> bool:
@@ -164,8 +159,7 @@ def _answers_after_compactions(items: Sequence[Item]) -> list[Item]:
 def _check_reasoning_is_paired(items: Sequence[Item]) -> None:
     """An output item's id ends in its response's name, and is marked `r` if reasoning led to it."""
     reasoned = {each.id[3:] for each in items if each.kind == "reasoning"}
-    for each, following in pairwise([*items, None]):
-        assert each is not None
+    for each, following in zip(items, [*items[1:], None], strict=False):
         if each.kind == "reasoning" and (following is None or following.kind not in ("text", "call")):
             raise Rejected(f"Item '{each.id}' of type 'reasoning' was provided without its required following item.")
         if each.id.startswith(("msg_r", "fc_r")) and each.id[-16:] not in reasoned:
@@ -197,19 +191,12 @@ def _withhold(
 
 
 def _bill(
-    backend: Backend,
-    request: ResponsesRequest,
-    traits: Gpt,
-    settings: int,
-    fixed: int,
-    items: Sequence[Item],
-    tokens: int,
+    backend: Backend, request: ResponsesRequest, settings: int, fixed: int, items: list[Item], tokens: int
 ) -> Bill:
-    options = request.prompt_cache_options
-    ends = [index + 1 for index, each in enumerate(items) if each.breakpoint]
-    ends = (ends + [len(items)] * (options.mode == "implicit"))[-4:]
-    read, written = use_cache(backend.cache, digest(request.model, settings), fixed, items, ends, 1024, len(items))
-    written = written if traits.bills_writes else 0
+    options, key = request.prompt_cache_options, digest(request.model, settings)
+    ends = [len(items)] if options.mode == "implicit" else []
+    read, written = use_cache(backend.cache, key, fixed, items, ends, 1024, len(items))
+    written = written if gpt(request.model).bills_writes else 0
     return Bill(tokens - read - written, read, written, long_ttl=options.ttl == "12h")
 
 

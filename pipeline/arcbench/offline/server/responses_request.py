@@ -14,24 +14,16 @@ from arcbench.offline.server.exchange import Json, Rejected, Strict, require
 from arcbench.offline.server.openai_common import Detail, Tier, ToolName, to_call
 
 Status = Literal["in_progress", "completed", "incomplete"]
-Ttl = Literal["30m", "12h"]
 Id = Annotated[str, Meta(min_length=1, max_length=64)]
-
-
-class Breakpoint(Strict):
-    mode: Literal["explicit"]
-    ttl: Ttl = "30m"
 
 
 class InputText(Strict, tag="input_text"):
     text: str
-    prompt_cache_breakpoint: Breakpoint | None = None
 
 
 class InputImage(Strict, tag="input_image"):
     image_url: str
     detail: Detail | None = None
-    prompt_cache_breakpoint: Breakpoint | None = None
 
 
 class OutputText(Strict, tag="output_text"):
@@ -87,7 +79,7 @@ class ResponsesTool(Strict):
     type: Literal["function"]
     name: ToolName
     parameters: Json | None = None
-    strict: bool | None = None
+    strict: Literal[False] | None = None
     description: str | None = None
 
 
@@ -105,7 +97,7 @@ class Management(Strict):
 
 class CacheOptions(Strict):
     mode: Literal["implicit", "explicit"] = "implicit"
-    ttl: Ttl = "30m"
+    ttl: Literal["30m", "12h"] = "30m"
 
 
 class ResponsesRequest(Strict):
@@ -122,7 +114,6 @@ class ResponsesRequest(Strict):
     tool_choice: Literal["auto", "none", "required"] | Json = "auto"
     parallel_tool_calls: bool | None = None
     max_output_tokens: Annotated[int, Meta(ge=16)] | None = None
-    truncation: Literal["auto", "disabled"] | None = None
     service_tier: Tier | None = None
     prompt_cache_options: CacheOptions = msgspec.field(default_factory=CacheOptions)
     prompt_cache_key: Annotated[str, Meta(max_length=64)] | None = None
@@ -185,8 +176,7 @@ def _content(kind: Any, content: str | list[Any], **fields: str) -> Item:
     parts = [InputText(content)] if isinstance(content, str) else content
     images = [(pictures.from_url(part.image_url), part.detail) for part in parts if isinstance(part, InputImage)]
     text = "\n".join(part.text for part in parts if not isinstance(part, InputImage))
-    marks = [mark.ttl for part in parts if (mark := getattr(part, "prompt_cache_breakpoint", None))]
     role: Any = {"text": "assistant", "result": "tool"}.get(kind, "user")
     turn = Turn(role, text, tuple(png for png, _ in images))
     tokens = sum(pictures.openai_tokens(*image) for image in images)
-    return item(kind, turn, tokens, breakpoint=marks[-1] if marks else "", **fields)
+    return item(kind, turn, tokens, **fields)

@@ -5,6 +5,7 @@ import socketserver
 import threading
 import traceback
 from collections.abc import Mapping
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any, Literal, Self
 
@@ -131,10 +132,8 @@ class _Handler(BaseHTTPRequestHandler):
     server: _Server
 
     def handle(self) -> None:
-        try:
+        with suppress(ConnectionError):  # the client went away
             super().handle()
-        except ConnectionError:  # the client went away
-            return
 
     def log_message(self, format: str, *args: Any) -> None:
         pass
