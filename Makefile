@@ -21,6 +21,7 @@ lint: $(TOOLS)
 	$(UV) run ruff check .
 	$(UV) run ruff format --check .
 	$(UV) run snakefmt --check Snakefile
+	$(UV) run lint-imports --no-cache
 	$(UV) run mypy
 
 bench: $(TOOLS)

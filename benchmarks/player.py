@@ -3,12 +3,11 @@
 import time
 from collections.abc import Iterator
 
-from arcbench.agents.composed.settings import resolve
-from arcbench.agents.composed.views import Numbers
-from arcbench.agents.composed.visual.views import Flat
 from arcbench.core.game import RESET, Action
 from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.drawing import Flat
 from arcbench.environments.arc.engine import EngineGame
+from arcbench.environments.arc.views import Numbers
 from arcbench.offline.player.explorer import Player
 from arcbench.offline.responder import Prompt, Turn
 from figures import Figure
@@ -27,7 +26,7 @@ def measure() -> Iterator[Figure]:
 
 def seconds_per_call(form: str, calls: int) -> float:
     game, turns, spent = EngineGame(find_games(GAMES)[GAME]), [], []
-    numbers, flat = Numbers(resolve("official")), Flat(resolve("vista"))
+    numbers, flat = Numbers(), Flat()
     seen = game.reset()
     for _ in range(calls):
         grid = seen.frames[-1]

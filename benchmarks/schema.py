@@ -16,12 +16,14 @@ import numpy as np
 import psutil
 
 from arcbench import sandbox
-from arcbench.agents.composed.harness import Harness, describe
-from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.agent import Settings, describe
+from arcbench.agents.composed.harness import Harness
+from arcbench.config.harnesses import presets
 from arcbench.core.events import ToolCall
 from arcbench.core.game import SIDE, Action, Observation
 from arcbench.core.spec import EpisodeSpec, GameSpec, ModelSpec
-from arcbench.runtime.play import Play
+from arcbench.environments.arc.benchmark import Arc
+from arcbench.runtime.episode import Episode
 from arcbench.runtime.tape import Tape
 from figures import Figure
 
@@ -107,15 +109,15 @@ def new_harness() -> Harness:
     spec = EpisodeSpec(
         model=ModelSpec(api="openai-responses", model="none"),
         effort="low",
-        harness=describe("schema", resolve("schema")),
+        harness=describe("schema", Settings.model_validate(presets()["schema"])),
         game=GameSpec(id="field", version="v1", source_sha256="", baselines=(1,), baseline_source=""),
     )
     tape = Tape(append=lambda event: None)
-    return Harness(spec, Play(Field(), tape.record, 1), tape, None)
+    return Harness(Episode(spec, Arc(), Field(), None, tape))
 
 
 def call(harness: Harness, name: str, **arguments: Any) -> str:
-    result = harness.call(ToolCall("call", name, json.dumps(arguments)))
+    result = harness.chat.call(ToolCall("call", name, json.dumps(arguments)))
     assert not result.is_error, result.text
     return result.text
 

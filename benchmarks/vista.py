@@ -14,12 +14,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from arcbench.agents.composed.settings import resolve
-from arcbench.agents.composed.visual.views import Drawn, Flat, Scene
 from arcbench.config.plan import Name
 from arcbench.core.events import Mark, Reply, Step
 from arcbench.core.game import Grid
 from arcbench.environments.arc.catalog import find_games
+from arcbench.environments.arc.drawing import Drawn, Flat, Scene
 from arcbench.environments.arc.engine import EngineGame
 from arcbench.offline.responder import Answer, Call, Prompt
 from arcbench.offline.scripted import Pure, fingerprint
@@ -52,7 +51,7 @@ print(used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024), used.r
 def measure() -> Iterator[Figure]:
     grid = EngineGame(find_games(None)["span"]).reset().frames[-1]
     for kind, scale in ((Flat, 2), (Flat, 8), (Flat, 16), (Scene, 8)):
-        view = kind(resolve("vista", scale=scale))
+        view = kind(scale)
         took, floor = milliseconds(partial(send, view, grid)), milliseconds(partial(zlib.compress, view.draw(grid), 1))
         target = ("2 ms or less", took <= 2) if (kind, scale) == (Flat, 8) else ()
         work = f"Draw, hash and encode a {'frame' if kind is Flat else '3D scene'} at scale {scale}"

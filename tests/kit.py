@@ -8,16 +8,21 @@ import sys
 import time
 from pathlib import Path
 
-from arcbench.agents.composed.harness import describe
-from arcbench.agents.composed.settings import resolve
-from arcbench.config.plan import Name, game_spec
+from arcbench.agents.composed.agent import describe
+from arcbench.agents.composed.harness import Harness
+from arcbench.agents.composed.settings import Settings
+from arcbench.config.harnesses import presets
+from arcbench.config.plan import Name
 from arcbench.config.scaffold import create_project
 from arcbench.core.spec import EpisodeSpec, ModelSpec
+from arcbench.environments.arc.benchmark import Arc, game_spec
 from arcbench.environments.arc.catalog import find_games
 from arcbench.environments.arc.engine import EngineGame
-from arcbench.runtime.caller import Caller, Service
+from arcbench.runtime.caller import Callers
+from arcbench.runtime.episode import Episode
 from arcbench.runtime.loop import run_episode
 from arcbench.runtime.runner import ensure
+from arcbench.runtime.service import Service
 from arcbench.runtime.tape import Tape
 from arcbench.store import log
 from arcbench.store.project import Project
@@ -61,6 +66,10 @@ def events(path, kind=object):
     return [event for event in log.read_events(path) if isinstance(event, kind)]
 
 
+def resolve(preset, **changes):
+    return Settings.model_validate(presets()[preset] | changes)
+
+
 def bare_spec(preset="official", game="lamp", games_dir=None, **changes):
     settings = resolve(preset, **changes)
     return EpisodeSpec(
@@ -75,14 +84,24 @@ def run_bare(model, preset="official", game="lamp", games_dir=None, **changes):
     """The events of the loop run on a `Model` object, with no HTTP and no files."""
     spec, recorded = bare_spec(preset, game, games_dir, **changes), []
     tape = Tape(append=recorded.append)
-    run_episode(spec, EngineGame(find_games(games_dir)[game]), Caller(tape, Service(lambda: model)), tape)
+    run_on(spec, EngineGame(find_games(games_dir)[game]), tape, model)
     return recorded
+
+
+def run_on(spec, game, tape, model=None, agent=None):
+    """With no model, the tape can only be replayed."""
+    return run_episode(spec, game, Callers(tape, lambda sender: Service(lambda: model)), tape, agent)
+
+
+def harness_on(spec, game, tape):
+    """For calling its tools by hand."""
+    return Harness(Episode(spec, Arc(), game, None, tape))
 
 
 def replay(path, games_dir=None):
     """Runs the loop on a log with no model; raises Diverged unless every event comes out the same."""
     spec, tape = log.read_header(path).spec, Tape(log.read_events(path))
-    return run_episode(spec, EngineGame(find_games(games_dir)[spec.game.id]), Caller(tape), tape)
+    return run_on(spec, EngineGame(find_games(games_dir)[spec.game.id]), tape)
 
 
 def environment(**more):

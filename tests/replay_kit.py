@@ -3,8 +3,7 @@
 import msgspec
 import numpy as np
 
-from arcbench.agents.composed.settings import resolve
-from arcbench.agents.mcp.agent import Session, describe_for_agent
+from arcbench.agents.mcp import agent
 from arcbench.core.events import End, Failure, File, Mark, Message, Reply, Request, Step, ToolCall, ToolResult, Usage
 from arcbench.core.game import Action, Observation
 from arcbench.environments.arc.catalog import find_games
@@ -12,7 +11,7 @@ from arcbench.environments.arc.engine import EngineGame
 from arcbench.runtime.tape import Tape
 from arcbench.store.header import Header
 from arcbench.store.log import write_log
-from kit import bare_spec
+from kit import bare_spec, resolve, run_on
 
 HOSTILE = "</script><img src=x onerror=alert(1)><b>{{ 7*7 }}</b> &amp; [red]\x1b]0;title\x07\x1b[2J\x9b\r\u202e\nStep 9"
 
@@ -66,11 +65,11 @@ def eventful():
 def outside_agent():
     """A real session: a look, then a click."""
     recorded = []
-    spec = msgspec.structs.replace(bare_spec("vista"), harness=describe_for_agent("vista", resolve("vista")))
-    with Session(spec, EngineGame(find_games(None)["lamp"]), Tape(append=recorded.append)) as session:
-        session.call("observe", "{}", 1)
-        session.call("play", '{"action": "ACTION6", "x": 4, "y": 4}', 1)
-        session.give_up()
+    spec = msgspec.structs.replace(bare_spec("vista"), harness=agent.describe("vista", resolve("vista")))
+    click = '{"action": "ACTION6", "x": 4, "y": 4}'
+    calls = iter([agent.call_of("observe", "{}", 1), agent.call_of("play", click, 1), agent.GIVE_UP])
+    game, tape = EngineGame(find_games(None)["lamp"]), Tape(append=recorded.append)
+    run_on(spec, game, tape, agent=lambda episode: agent.run(episode, lambda result: next(calls)))
     return recorded
 
 

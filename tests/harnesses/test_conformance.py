@@ -3,15 +3,16 @@
 import gzip
 import hashlib
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from arcbench.analysis.compute import compute
 from arcbench.core.game import Action, Observation
+from arcbench.environments.arc.catalog import BUILTIN, find_games
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
-from arcbench.runtime import runner
 from kit import APIS, play, served, study, write_params
 
 CASES = ("ft09", "ls20", "sb26", "su15", "tu93")
@@ -55,6 +56,13 @@ def check(case, folder, games, api):
     assert rhae == pytest.approx(case["score"], abs=1e-12)
 
 
+@pytest.mark.parametrize(("name", "api"), [*(("span", api) for api in APIS), ("gust", APIS[0])])
+def test_requests_levels_and_score_on_a_built_in_game(name, api, tmp_path):
+    case = json.loads((Path(__file__).parent / "conformance" / f"{name}.json").read_text())
+    assert find_games()[name].source_sha256 == case["source_sha256"], "the game changed: see conformance/README.md"
+    check(case, tmp_path, BUILTIN, api)
+
+
 def read_case(shared_data, name):
     return json.loads(gzip.decompress((shared_data / "conformance" / f"{name}.json.gz").read_bytes()))
 
@@ -66,7 +74,7 @@ def test_requests_levels_and_score_on_recorded_steps(name, api, shared_data, tmp
     folder.mkdir(parents=True)
     (folder / "metadata.json").write_text(json.dumps({key: case[key] for key in ("game_id", "baseline_actions")}))
     (folder / f"{name}.py").touch()
-    monkeypatch.setattr(runner, "EngineGame", lambda info: Playback(case["steps"]))
+    monkeypatch.setattr("arcbench.environments.arc.engine.EngineGame", lambda info: Playback(case["steps"]))
     check(case, tmp_path, tmp_path / "games", api)
 
 

@@ -4,13 +4,12 @@ import time
 
 import pytest
 
-from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.text import subsample
-from arcbench.agents.composed.views import View
 from arcbench.core.conversation import digest_of
 from arcbench.core.events import End, Reply, Request, Step
 from arcbench.core.game import Action
 from arcbench.environments.arc.parser import parse_action
+from arcbench.environments.arc.views import View
 from kit import bare_spec, run_bare
 
 CLICK_JSON = '{"actions":[{"action_type":"ACTION6","x":26,"y":36}]}'
@@ -60,7 +59,7 @@ def of(recorded, kind):
     ids=lambda value: str(value)[:40],
 )
 def test_the_action_in_a_reply(text, action):
-    parsed = parse_action(text, [0, 1, 2, 6], lambda x, y: View(Settings()).cell_at(None, x, y))
+    parsed = parse_action(text, [0, 1, 2, 6], lambda x, y: View().cell_at(None, x, y))
     assert parsed == (action and Action(*action))
 
 

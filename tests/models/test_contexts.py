@@ -5,13 +5,12 @@ import io
 import pytest
 from PIL import Image
 
-from arcbench.agents.composed.settings import resolve
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.events import Failure, Mark, Reply, ToolResult
 from arcbench.offline.responder import Answer, Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import always
-from kit import APIS, replay, write_params
+from kit import APIS, replay, resolve, write_params
 from models.bench import MESSAGES, PLAYS, RESPONSES, Bench, played, thoughts
 
 # A frame is about 7,000 tokens, so the eighth call passes this limit.

@@ -58,7 +58,7 @@ def trial(folder, api, preset, seed):
                 recorded = bench.play().events(object)
                 break
             recorded = bench.journalled(object)
-    tally = Tally(Project(folder).plan.models["m"].price).of(recorded)
+    tally = Tally({None: Project(folder).plan.models["m"].price}).of(recorded)
     assert tally.outcome is None or (tally.outcome, tally.levels_completed, tally.actions) == ("budget", 1, 4), seed
     assert tally.calls == bench.calls and tally.usd >= tally.metered_usd - 1e-12 >= -1e-12, seed
     for usage in (each for event in recorded for each in getattr(event, "usage", None) or ()):

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from arcbench.core.conversation import Conversation, Input
 from arcbench.core.events import Reply, ToolResult
 from arcbench.core.spec import ModelSpec
-from arcbench.providers.connect import connect
+from arcbench.providers.apis import provider
 from arcbench.providers.connection import Connection
 from arcbench.providers.failures import CallFailed
 from faults.rig import arcbench
@@ -52,7 +53,9 @@ def answers(request):
         recordings = [each for each in map(json.loads, file) if each["api"] == api]
     with (
         Wire(*(Raw(each["body"], each["status"], each["content_type"]) for each in recordings)) as server,
-        connect(ModelSpec(api=api, model="recorded", wire=api), "default", Connection(server.url)) as model,
+        closing(
+            provider(api)(ModelSpec(api=api, model="recorded", wire=api), "default", Connection(server.url))
+        ) as model,
     ):
         for recording in recordings:
             try:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from arcbench.agents.composed.settings import presets, resolve
+from arcbench.config.harnesses import presets
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.events import Step
 from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
-from kit import play, served, write_params
+from kit import play, resolve, served, write_params
 from models.bench import CHAT, MESSAGES, PLAYS, RESPONSES, Bench
 
 PAGE = Path(__file__).parents[2] / "docs" / "providers.md"

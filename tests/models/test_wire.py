@@ -1,5 +1,6 @@
 """What is sent for a model's settings, and what is made of answers that only some servers give."""
 
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
@@ -10,7 +11,7 @@ from arcbench.core.errors import ArcbenchError
 from arcbench.core.events import Failure, Reply, ToolCall
 from arcbench.core.spec import ModelSpec
 from arcbench.offline.server import exchange
-from arcbench.providers.connect import connect
+from arcbench.providers.apis import provider
 from arcbench.providers.connection import Connection
 from arcbench.providers.failures import CallFailed, api_error
 from kit import APIS
@@ -54,7 +55,7 @@ def reply_to(folder, api, events, **conversation):
     turns = [Input(["Go."])]
     with Canned(folder, api, events) as server:
         url = server.url if api == MESSAGES else f"{server.url}/v1"
-        with connect(ModelSpec(api=api, model="local", wire=api), "default", Connection(url)) as model:
+        with closing(provider(api)(ModelSpec(api=api, model="local", wire=api), "default", Connection(url))) as model:
             reply = model.reply(Conversation("Play.", turns, keep_reasoning=True, **conversation))
             model.reply(Conversation("Play.", [*turns, Output(reply), *turns], keep_reasoning=True))
     return reply, server.requests[-1].body

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from arcbench.agents.composed.settings import resolve
-from arcbench.agents.composed.views import Hex, Numbers
-from arcbench.agents.composed.visual.views import Flat
+from arcbench.environments.arc.drawing import Flat
+from arcbench.environments.arc.views import Hex, Numbers
 from arcbench.offline.player import notes, shapes
 from arcbench.offline.player.explorer import EFFORTS, Player
 from arcbench.offline.player.reading import Sight, sights
@@ -23,7 +22,7 @@ def noise(seed, colours=16):
 
 def observation(grid, actions=(1, 2, 3, 4), view=Numbers):
     offer = "\n".join(f"- ACTION{action}" for action in actions)
-    shown = view(resolve("official")).show(grid)
+    shown = view().show(grid)
     return Turn("user", f"State: NOT_FINISHED\nLevels completed: 0\n\nFrame 0:\n{shown}\n\nAvailable actions:\n{offer}")
 
 
@@ -44,7 +43,7 @@ def test_it_reads_any_grid_from_text(view):
 
 @pytest.mark.parametrize("scale", range(2, 17))
 def test_it_reads_any_grid_from_a_picture(scale):
-    png = Flat(resolve("vista", scale=scale)).show(noise(scale)).encode()
+    png = Flat(scale).show(noise(scale)).encode()
     text = "State: NOT_FINISHED\nLevels completed: 2\n\nFrame 0:\n\nAvailable actions:\n- RESET\n- ACTION6 x y"
     assert sights([Turn("user", text, [png])]) == [Sight(noise(scale).tobytes(), 2, False, (0, 6), scale)]
 

@@ -6,17 +6,14 @@ import json
 import numpy as np
 from PIL import Image
 
-from arcbench.agents.composed.harness import Harness
 from arcbench.core.events import Reply, ToolCall
 from arcbench.core.game import Action, Observation
 from arcbench.environments.arc.catalog import find_games
 from arcbench.environments.arc.engine import EngineGame
 from arcbench.environments.arc.solver import solve
 from arcbench.offline.responder import Call
-from arcbench.runtime.caller import Caller, Service
-from arcbench.runtime.loop import run_episode, start_play
 from arcbench.runtime.tape import Tape
-from kit import bare_spec
+from kit import bare_spec, harness_on, run_on
 
 SAVE = Call("save_compact_checkpoint", {"guide": "Rules.", "working_memory": "Plan."})
 READ = Call("read_guide", {})
@@ -52,11 +49,11 @@ class Table:
     def __init__(self, frames=None, preset="vista", **changes):
         spec, self.events = bare_spec(preset, **changes), []
         tape = Tape(append=self.events.append)
-        self.play = start_play(spec, Slides(noise(0, 3) if frames is None else frames), tape)
-        self.harness = Harness(spec, self.play, tape, None)
+        self.harness = harness_on(spec, Slides(noise(0, 3) if frames is None else frames), tape)
+        self.episode = self.harness.episode
 
     def call(self, name, **arguments):
-        return self.harness.call(ToolCall("id", name, json.dumps(arguments)))
+        return self.harness.chat.call(ToolCall("id", name, json.dumps(arguments)))
 
     def json(self, name, **arguments):
         result = self.call(name, **arguments)
@@ -129,7 +126,7 @@ def region(x, y, width, height):
 def run(*replies, preset="vista", **changes):
     model, recorded = Script(*replies), []
     tape = Tape(append=recorded.append)
-    run_episode(bare_spec(preset, **changes), Slides(noise(0)), Caller(tape, Service(lambda: model)), tape)
+    run_on(bare_spec(preset, **changes), Slides(noise(0)), tape, model)
     return model.seen, recorded
 
 

@@ -11,10 +11,10 @@ import pytest
 from click.testing import CliRunner
 from mcp import Client, MCPError, StdioServerParameters
 
-from arcbench.agents.mcp.agent import replay
 from arcbench.agents.mcp.hosting import Host, episode_for
 from arcbench.agents.mcp.server import server_for
 from arcbench.analysis.compute import compute
+from arcbench.audit.episodes import replay_harness
 from arcbench.cli import main
 from arcbench.config.plan import Name
 from arcbench.core.errors import ArcbenchError
@@ -22,7 +22,7 @@ from arcbench.core.events import End, Remembered, Step
 from arcbench.runtime.tape import Diverged, Tape
 from arcbench.store import journal, log
 from arcbench.store.project import Project
-from kit import events, run, table, write_params
+from kit import events, run, run_on, table, write_params
 from visual.scripts import as_call, engine, rgb, solution
 
 NAME = Name("agent", "default", "vista", "lamp")
@@ -94,7 +94,7 @@ def test_a_log_replays_from_its_calls_and_a_changed_call_is_noticed(tmp_path):
             act(hosted, action)
     path = tmp_path / hosted.episode.path
     spec, recorded = log.read_header(path).spec, events(path)
-    assert replay(spec, engine("lamp"), Tape(recorded)) == "win"
+    assert run_on(spec, engine("lamp"), Tape(recorded)) == "win"
     other = Remembered(name="call", native=json.dumps(["play", '{"action":"ACTION6","x":0,"y":0}'], separators=",:"))
     for changed in (
         [recorded[0], other, *recorded[2:]],
@@ -103,7 +103,7 @@ def test_a_log_replays_from_its_calls_and_a_changed_call_is_noticed(tmp_path):
         [recorded[0], *recorded[2:]],
     ):
         with pytest.raises(Diverged):
-            replay(spec, engine("lamp"), Tape(changed))
+            replay_harness(spec, engine("lamp"), changed)
     with host(tmp_path) as again:  # clients restart their servers: that must not start another try
         assert act(again, ACTIONS[0]).is_error and events(path) == recorded
 
@@ -129,7 +129,7 @@ def test_giving_up_counts_what_was_played(tmp_path):
     tables = compute(Project(tmp_path), lambda episode: True)
     assert tables.sql("SELECT outcome, levels_completed, rhae FROM episodes").fetchall() == [("no_action", 3, 60)]
     path = tmp_path / hosted.episode.path
-    assert replay(log.read_header(path).spec, engine("lamp"), Tape(events(path))) == "no_action"
+    assert run_on(log.read_header(path).spec, engine("lamp"), Tape(events(path))) == "no_action"
 
 
 @pytest.mark.parametrize(("changes", "outcome"), [({"idle_turns": 3}, "no_action"), ({"hours": 1e-9}, "time_limit")])
@@ -201,4 +201,4 @@ def test_a_harness_that_commits_plans_can_be_served_and_resumed(tmp_path):
             for each in [action] if action else ACTIONS[1:]:
                 hosted.call("commit_actions", json.dumps({"actions": [{"action": 6, "x": each.x, "y": each.y}]}))
     path = tmp_path / hosted.episode.path
-    assert replay(log.read_header(path).spec, engine("lamp"), Tape(events(path))) == "win"
+    assert run_on(log.read_header(path).spec, engine("lamp"), Tape(events(path))) == "win"

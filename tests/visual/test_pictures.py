@@ -3,10 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arcbench.agents.composed.settings import resolve
 from arcbench.agents.composed.visual.archive import SYMBOLS
-from arcbench.agents.composed.visual.views import HEIGHTS, Flat, Scene
 from arcbench.core.errors import ArcbenchError
+from arcbench.environments.arc.drawing import HEIGHTS, Flat, Scene
 from arcbench.environments.arc.palette import PALETTE
 from arcbench.environments.arc.pictures import BACKDROP, COLOURS, LINE
 from arcbench.runtime.context import PICTURE_BYTES
@@ -31,14 +30,14 @@ def test_the_png_has_the_published_pixels(scale, lines):
     if lines:
         on_line = (x % scale == 0) | (y % scale == 0)
         expected[on_line] = expected[on_line] * 3 // 4
-    assert (rgb(Flat(resolve("vista", scale=scale, grid_lines=lines)).show(grid).encode()) == expected).all()
+    assert (rgb(Flat(scale, lines).show(grid).encode()) == expected).all()
 
 
 @pytest.mark.parametrize("value", [-1, 16])
 @pytest.mark.parametrize("view", [Flat, Scene])
 def test_a_value_with_no_colour_is_named(view, value):
     with pytest.raises(ArcbenchError, match=f"value {value},"):
-        view(resolve("vista")).show(np.full((64, 64), value, np.int8))
+        view().show(np.full((64, 64), value, np.int8))
 
 
 @settings(max_examples=40)
@@ -79,7 +78,7 @@ def test_samples_and_crops_are_of_the_picture_that_was_shown(box, rows, columns,
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_every_cell_can_be_clicked_at_every_scale(scale):
-    view, [grid] = Flat(resolve("vista", scale=scale)), noise(0)
+    view, [grid] = Flat(scale), noise(0)
     for y, x in np.ndindex(64, 64):
         corners = (x * scale, y * scale), (x * scale + scale - 1, y * scale + scale - 1)
         assert {view.cell_at(grid, *corner) for corner in corners} == {(x, y)}
@@ -88,7 +87,7 @@ def test_every_cell_can_be_clicked_at_every_scale(scale):
 
 @pytest.mark.parametrize("scale", [2, 4])
 def test_every_pixel_of_the_scene_is_clicked_as_the_cell_that_it_shows(scale):
-    view, [grid] = Scene(resolve("vista", scale=scale)), noise(scale)
+    view, [grid] = Scene(scale), noise(scale)
     for (y, x), shown in np.ndenumerate(view.draw(grid)):
         cell = view.cell_at(grid, x, y)
         assert shown == BACKDROP if cell is None else shown % 16 == grid[cell[::-1]] and shown != BACKDROP
@@ -97,7 +96,7 @@ def test_every_pixel_of_the_scene_is_clicked_as_the_cell_that_it_shows(scale):
 @settings(max_examples=60)
 @given(seeds, scales, st.integers(0, 63), st.integers(0, 63))
 def test_a_cell_of_the_scene_can_be_clicked_wherever_it_can_be_seen(seed, scale, x, y):
-    view, [grid] = Scene(resolve("vista", scale=scale)), noise(seed)
+    view, [grid] = Scene(scale), noise(seed)
     grid[y, x] = one = (0, 2, 4, 6, 7)[seed % 5]
     before = view.draw(grid)
     grid[y, x] = HEIGHTS.index(HEIGHTS[one], one + 1)  # another colour of the same height changes only its own pixels
@@ -107,7 +106,7 @@ def test_a_cell_of_the_scene_can_be_clicked_wherever_it_can_be_seen(seed, scale,
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_even_the_lowest_cell_among_the_tallest_can_be_seen_and_clicked(scale):
-    view, low = Scene(resolve("vista", scale=scale)), np.argmin(HEIGHTS)
+    view, low = Scene(scale), np.argmin(HEIGHTS)
     for top, left in np.ndindex(2, 2):
         grid = np.full((64, 64), np.argmax(HEIGHTS), np.int8)
         grid[top::2, left::2] = low
@@ -119,7 +118,7 @@ def test_even_the_lowest_cell_among_the_tallest_can_be_seen_and_clicked(scale):
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_the_whole_board_is_in_the_scene(scale):
-    view = Scene(resolve("vista", scale=scale))
+    view = Scene(scale)
     assert len(np.unique(view.floor.cells)) == 64 * 64 + 1
     pixels = view.draw(np.full((64, 64), np.argmax(HEIGHTS), np.int8))
     assert (pixels[[0, -1]] == BACKDROP).all() and (pixels[:, [0, -1]] == BACKDROP).all()
@@ -132,7 +131,7 @@ def test_a_click_in_the_scene_reaches_the_game_and_one_beside_the_board_costs_no
     assert "outside the board" in table.call("play", action="ACTION6", x=0, y=0).text
     y, x = np.argwhere((rgb(table.harness.controls.opening()[-1].encode()) == PALETTE[8]).all(axis=2))[0].tolist()
     table.json("play", action="ACTION6", x=x, y=y)
-    assert [step.action for step in table.play.timeline] == [None, (6, 50, 10)]
+    assert [step.action for step in table.episode.steps] == [None, (6, 50, 10)]
 
 
 @pytest.mark.parametrize("scale", [2, 3, 4, 8, 11, 16])

@@ -4,8 +4,7 @@ from itertools import pairwise
 import pytest
 from pydantic import ValidationError
 
-from arcbench.agents.composed.harness import describe
-from arcbench.agents.composed.settings import resolve
+from arcbench.agents.composed.agent import describe
 from arcbench.analysis.compute import compute
 from arcbench.config.scaffold import create_project
 from arcbench.core.conversation import digest_of
@@ -15,7 +14,7 @@ from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn
 from arcbench.store.project import Project
-from kit import APIS, events, play, replay, served, study, write_params
+from kit import APIS, events, play, replay, resolve, served, study, write_params
 from visual.scripts import FILLING, SAVE, as_call, following, move, of, region, run, solution, turn_of
 
 LADDER = ["official", "vista-1", "vista-2", "vista-3", "vista-4", "vista-5", "vista"]
@@ -59,7 +58,7 @@ def test_requests_change_only_with_the_revision(preset, changes, revision, diges
 
 
 def test_each_rung_changes_only_what_the_paper_says():
-    rungs = [resolve(name).model_dump() for name in LADDER]
+    rungs = [resolve(name).flat() for name in LADDER]
     assert [{name for name in new if new[name] != old[name]} for old, new in pairwise(rungs)] == [
         {"observation"},
         {"level_budget", "game_budget", "hours"},

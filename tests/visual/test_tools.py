@@ -51,9 +51,9 @@ def views(*each):
 )
 def test_a_bad_call_says_why_and_changes_nothing(name, arguments, told):
     table = Table()
-    result = table.harness.call(call_of(name, arguments))
+    result = table.harness.chat.call(call_of(name, arguments))
     assert result.is_error and told in result.text and not result.pictures
-    assert table.play.now.turn == 0 and not table.harness.files
+    assert table.episode.last_step.turn == 0 and not table.harness.episode.files
 
 
 def call_of(name, arguments):
@@ -75,7 +75,7 @@ def test_play_gives_the_record_and_only_the_last_frame():
     again = table.call("inspect", **views(*({"label": "a", "turn": 1, "frame": n} for n in range(3)))).pictures
     assert [picture.digest for picture in result.pictures] == [again[2].digest]
     assert len({rgb(picture.encode()).tobytes() for picture in again}) == 3
-    assert table.play.now.turn == 1
+    assert table.episode.last_step.turn == 1
 
 
 def test_without_the_archive_seven_frames_are_shown_unasked():
@@ -86,7 +86,7 @@ def test_the_last_record_says_why_the_play_ended():
     table = Table(game_budget=1)
     record = table.json("play", action="ACTION1")
     assert (record["terminal"], record["termination_reason"], record["available_actions"]) == (True, "budget", [])
-    assert table.call("play", action="ACTION1").is_error and table.play.now.turn == 1
+    assert table.call("play", action="ACTION1").is_error and table.episode.last_step.turn == 1
 
 
 def test_a_lost_game_offers_only_reset_which_takes_a_note():
@@ -95,7 +95,7 @@ def test_a_lost_game_offers_only_reset_which_takes_a_note():
     for bad in ({"action": "ACTION1"}, {"action": "RESET"}, {"action": "RESET", "retry_state": " "}):
         assert table.call("play", **bad).is_error
     assert table.json("play", action="RESET", retry_state="Not left.")["retry_boundary"]
-    assert table.play.now.turn == 2 and table.call("read_working").text == "Not left."
+    assert table.episode.last_step.turn == 2 and table.call("read_working").text == "Not left."
 
 
 def test_a_level_gain_removes_only_the_working_notes_and_the_log_keeps_them():
@@ -107,7 +107,7 @@ def test_a_level_gain_removes_only_the_working_notes_and_the_log_keeps_them():
         table.json("play", action=action)
     assert table.call("read_working").text == "Plan."
     assert table.json("play", action="ACTION5")["level_boundary"]
-    assert table.harness.files == {"GUIDE.md": "Rules."}
+    assert table.harness.episode.files == {"GUIDE.md": "Rules."}
     assert [each.text for each in table.events if isinstance(each, File)] == ["Rules.", "Plan.", None]
 
 
@@ -116,7 +116,7 @@ def test_history_has_the_clicks_as_given_and_each_attempt():
     table.json("play", action="ACTION6", x=17, y=511)
     for action in ("ACTION5", "ACTION1", "ACTION4", "RESET", "ACTION1", "RESET"):
         table.json("play", action=action)
-    assert table.play.timeline[1].action == (6, 2, 63)
+    assert table.episode.steps[1].action == (6, 2, 63)
 
     def turns(**bounds):
         found = table.json("history", view="events", **bounds)
@@ -155,7 +155,7 @@ def test_in_text_mode_everything_is_in_cells_and_numbers():
     table = Table(frames, observation="numbers")
     played = table.call("play", action="ACTION6", x=63, y=2)
     assert not played.pictures and json.loads(played.text)["grid"] == frames[1].tolist()
-    assert table.play.now.action == (6, 63, 2)
+    assert table.episode.last_step.action == (6, 63, 2)
     box = LOOK | {"frame": 0, "region": region(3, 5, 4, 2)}
     assert json.loads(table.call("inspect", **views(box)).parts[-1]) == frames[0, 5:7, 3:7].tolist()
     read = table.json("read_pixels", **views(box | {"rows": 2, "columns": 4}))

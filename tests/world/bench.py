@@ -9,12 +9,11 @@ import psutil
 import pytest
 
 import kit
-from arcbench.agents.composed.harness import Harness
 from arcbench.core.events import Reply, ToolCall
 from arcbench.environments.arc.catalog import find_games
 from arcbench.environments.arc.engine import EngineGame
-from arcbench.runtime.loop import start_play
 from arcbench.runtime.tape import Tape
+from kit import harness_on
 
 STILL = "def step(grid, action, x=None, y=None):\n    return grid\n"
 # It does not know about the wind until NO_WIND is replaced by WIND.
@@ -64,10 +63,10 @@ def assert_dies(process):
 
 class Bench:
     def __init__(self, harness, events):
-        self.harness, self.play, self.files, self.events = harness, harness.play, harness.files, events
+        self.harness, self.episode, self.files, self.events = harness, harness.episode, harness.episode.files, events
 
     def result(self, tool, **arguments):
-        return self.harness.call(ToolCall("call", tool, json.dumps(arguments)))
+        return self.harness.chat.call(ToolCall("call", tool, json.dumps(arguments)))
 
     def call(self, tool, **arguments):
         result = self.result(tool, **arguments)
@@ -94,7 +93,7 @@ class Bench:
 def bench(preset="schema", game="gust", games_dir=None, **changes):
     spec, events = kit.bare_spec(preset, game, games_dir, **changes), []
     tape = Tape(append=events.append)
-    with Harness(spec, start_play(spec, EngineGame(find_games(games_dir)[game]), tape), tape, None) as harness:
+    with harness_on(spec, EngineGame(find_games(games_dir)[game]), tape) as harness:
         yield Bench(harness, events)
 
 

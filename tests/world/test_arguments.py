@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arcbench.agents.composed.harness import tools_of
+from arcbench.agents.composed.harness import built_in_tools
 from arcbench.agents.composed.parts import TOOLS
-from arcbench.agents.composed.settings import resolve
 from arcbench.core.events import ToolCall
+from kit import resolve
 from world.bench import STILL, bench
 
 # Between them they have every tool, and every view that one reads.
@@ -24,7 +24,7 @@ DEPENDS_ON_VIEW = ("play", "inspect", "read_pixels")
 CASES = [
     (harness, name)
     for harness, options in HARNESSES.items()
-    for name in tools_of(resolve(**options))
+    for name in (tool.name for tool in built_in_tools(resolve(**options)))
     if harness == "hybrid" or name in DEPENDS_ON_VIEW
 ]
 
@@ -87,9 +87,9 @@ def test_any_arguments_get_an_answer_that_can_be_journalled(harness, name):
         @given(written_arguments(session.harness.tools[name].spec.parameters))
         def call(written):
             session.events.clear()
-            result = session.harness.call(ToolCall("call", name, written))
+            result = session.harness.chat.call(ToolCall("call", name, written))
             assert session.events[-1].text == result.text
             assert msgspec.json.encode(session.events) and all(each.base64 for each in result.pictures[:1])
 
         call()
-        assert session.play.outcome is None
+        assert session.episode.outcome is None

@@ -17,9 +17,8 @@ from arcbench.environments.arc.engine import EngineGame
 from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure
 from arcbench.offline.server import StandIn
-from arcbench.runtime.caller import Caller, Service
-from arcbench.runtime.loop import run_episode
 from arcbench.runtime.tape import Tape
+from kit import run_on
 from world.bench import GUST, STILL, WINDY_GUST, Scripted, bench, moves, plan_in, scientist
 
 
@@ -77,7 +76,7 @@ def resumed(past, model):
     """The outcome, and the events that were added."""
     added = []
     tape, game = Tape(past, added.append), EngineGame(find_games(None)["gust"])
-    return run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape, Service(lambda: model)), tape), added
+    return run_on(kit.bare_spec("schema", "gust"), game, tape, model), added
 
 
 def test_a_resume_in_the_middle_of_a_plan_catches_up(won):
@@ -186,8 +185,8 @@ def test_requests_are_those_of_this_revision(preset):
 
 def test_describing_a_preset_loads_nothing_of_the_sandboxs_inside():
     code = (
-        "import sys; from arcbench.agents.composed import harness, settings; "
-        "harness.describe('hybrid', settings.resolve('hybrid')); "
+        "import sys; from arcbench.agents.composed import agent; from arcbench.config.harnesses import presets; "
+        "agent.describe('hybrid', agent.Settings.model_validate(presets()['hybrid'])); "
         "print([name for name in sys.modules if name.startswith(('landlockpy', 'seccompy')) or '.guest' in name])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -228,4 +227,4 @@ def test_the_first_level_of_a_real_game(real_games):
         plan = plan_in(session.call("run_bfs"))
         assert "Level 0 is cleared" in session.call("commit_actions", actions=plan)
         # Two tiles left and three up to the switch; three right and four up to the lock.
-        assert len(plan) == session.play.now.turn - 2 == 12
+        assert len(plan) == session.episode.last_step.turn - 2 == 12

@@ -9,9 +9,8 @@ from arcbench.agents.world_model.prompts import FIRST_NOTES
 from arcbench.core.events import ToolResult
 from arcbench.environments.arc.catalog import find_games
 from arcbench.environments.arc.engine import EngineGame
-from arcbench.runtime.caller import Caller
-from arcbench.runtime.loop import run_episode
 from arcbench.runtime.tape import Tape
+from kit import run_on
 from world.bench import STILL, Scripted, bench
 
 MANY = f"for n in range({MOST_FILES}): open(f'{{n}}.txt', 'w')"
@@ -66,4 +65,4 @@ def test_a_record_replays_whether_or_not_its_program_found_room(monkeypatch, alw
         events = kit.run_bare(Scripted(filler()), "schema", "gust")
     assert told in [event.text for event in events if isinstance(event, ToolResult)][1]
     tape, game = Tape(events), EngineGame(find_games(None)["gust"])
-    assert run_episode(kit.bare_spec("schema", "gust"), game, Caller(tape), tape) == "no_action"
+    assert run_on(kit.bare_spec("schema", "gust"), game, tape) == "no_action"

@@ -3,9 +3,10 @@
 import pytest
 from pydantic import ValidationError
 
-from arcbench.agents.composed.harness import describe
-from arcbench.agents.composed.settings import presets, resolve
+from arcbench.agents.composed.agent import describe
+from arcbench.config.harnesses import presets
 from arcbench.core.events import Remembered
+from kit import resolve
 from world.bench import GUST, WINDY_GUST, bench, moves
 
 TO_THE_POND_LEVEL = ((4, 4, 4), (1, 1, 4, 2, 2, 4))
@@ -23,7 +24,7 @@ def test_a_wrong_program_stops_its_plan_at_the_first_wrong_step():
     with bench() as session:
         session.install(GUST)
         report = session.commit(1, 1, 1, 1, 1)
-        assert session.play.now.turn == 3
+        assert session.episode.last_step.turn == 3
         assert "Misprediction at step 3 (action 1):\ngrid: 56 cell(s) differ" in report
         assert "Animation frames: step 3: 2" in report
 
@@ -42,7 +43,7 @@ def test_a_level_up_ends_the_plan_and_a_death_is_followed_by_a_counted_reset():
         session.commit(*TO_THE_POND_LEVEL[1])
         report = session.commit(4, 2, 4, 1)
         assert "Ran 3 of 4" in report and "step 13 was a RESET" in report and "State: NOT_FINISHED" in report
-        assert session.play.now.forced
+        assert session.episode.last_step.forced
         assert "Ran 6 of 6" in session.commit(4, 2, 2, 2, 3, 3)
         assert session.call("backtest").startswith("18 of 18 steps correct; 1 skipped")
         assert "1 steps match" in session.call("read_history", flags=["dead"])
@@ -52,7 +53,7 @@ def test_a_reset_inside_a_plan_renews_the_hidden_state_and_the_budget_is_exact()
     with bench(game_budget=7) as session:
         session.install(WINDY_GUST)
         assert "Ran 7 of 9 actions, and stopped because no actions are left" in session.commit(*[1, 1, 0], *[1] * 6)
-        assert session.play.outcome == "budget"
+        assert session.episode.outcome == "budget"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_reset_inside_a_plan_renews_the_hidden_state_and_the_budget_is_exact()
 def test_a_bad_plan_spends_nothing(actions, why):
     with bench() as session:
         assert why in session.refused("commit_actions", actions=actions)
-        assert session.play.now.turn == 0
+        assert session.episode.last_step.turn == 0
 
 
 def test_expected_cells_check_a_plan_with_no_program():
@@ -85,7 +86,7 @@ def test_expected_cells_check_a_plan_with_no_program():
 def test_a_click_on_a_picture_is_a_cell():
     with bench("hybrid", "lamp") as session:
         session.call("commit_actions", actions=[{"action": 6, "x": 40, "y": 9}])
-        assert session.play.now.action == (6, 40, 9)
+        assert session.episode.last_step.action == (6, 40, 9)
         assert '"x":40,"y":9' in session.call("history", view="events")
 
 

@@ -13,8 +13,8 @@ from arcbench.store.project import Project
 OUTPUT_TOKENS = {"none": 200, "minimal": 300, "low": 500, "medium": 1_000, "high": 2_000, "xhigh": 4_000, "max": 7_000}
 NEW_TOKENS_PER_CALL = {"numbers": 10_000, "hex": 3_000, "picture": 500, "scene": 500}
 ASSUMPTION = (
-    "as many actions as the baselines (or the budget, if less), a call for each (two with tools), a full window "
-    "when truncating and a half-full, cached one otherwise, and 200 to 7,000 output tokens a call by effort"
+    "as many actions as the baselines (or the budget, if less), a call for each (two with tools or own code), a "
+    "full window when truncating and a half-full, cached one otherwise, and 200 to 7,000 output tokens a call by effort"
 )
 
 
@@ -67,12 +67,10 @@ class Forecaster:
         model, settings = plan.models[episode.name.model], plan.harnesses[episode.name.harness].settings
         actions = min(sum(game.baselines), settings.budgets.game_budget or sum(game.level_budgets or ()))
         prompt, output = self._prompt(episode), OUTPUT_TOKENS.get(episode.spec.effort, OUTPUT_TOKENS["high"])
-        new = (
-            prompt
-            if settings.memory.context == "truncate"
-            else min(prompt, NEW_TOKENS_PER_CALL[settings.view.observation] + output)
-        )
         unwritten = settings.memory.context == "truncate"  # nothing would read the cache
+        written = episode.spec.harness.settings
+        shown = NEW_TOKENS_PER_CALL.get(str(written.get("observation")), NEW_TOKENS_PER_CALL["numbers"])
+        new = prompt if unwritten else min(prompt, shown + output)
         call = Usage(
             input_tokens=prompt,
             cached_tokens=prompt - new,
@@ -80,13 +78,15 @@ class Forecaster:
             output_tokens=output,
             tier=model.tier,
         )
-        return actions * (1 if settings.acts_by == "text" else 2) * sum(model.price.cost(call) or ())
+        return (
+            actions
+            * (2 if episode.spec.harness.tools or episode.spec.harness.code else 1)
+            * sum(model.price.cost(call) or ())
+        )
 
     def _prompt(self, episode: Planned) -> int:
-        settings = self.project.plan.harnesses[episode.name.harness].settings
-        return round(
-            settings.memory.context_limit / (CHARACTERS_PER_TOKEN if settings.memory.context == "truncate" else 2)
-        )
+        memory = self.project.plan.harnesses[episode.name.harness].settings.memory
+        return round(memory.context_limit / (CHARACTERS_PER_TOKEN if memory.context == "truncate" else 2))
 
     def _so_far(self, episode: Planned) -> float:
         return self.accounts[episode.key].usd if episode.key in self.accounts else 0

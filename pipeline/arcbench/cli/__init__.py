@@ -13,7 +13,7 @@ from arcbench.core.errors import ArcbenchError, in_words
 
 COMMANDS = {
     "init": ("init", "Start a project in a new folder."),
-    "games": ("games", "List the games, or download the public ones."),
+    "games": ("games", "List, download or solve games."),
     "plan": ("plan", "Show what is cached, what would run, and what it may cost."),
     "check": ("check", "Try the studies' models live, for little money."),
     "play": ("play", "Play one episode, with live progress."),

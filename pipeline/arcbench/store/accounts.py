@@ -7,7 +7,6 @@ from pathlib import Path
 import msgspec
 
 from arcbench.core import files
-from arcbench.core.errors import ArcbenchError
 from arcbench.store import journal
 from arcbench.store.folder import Store
 from arcbench.store.header import Header
@@ -61,7 +60,9 @@ def recount(project: Project, unfinished: Accounts, wanted: Callable[[str], bool
     for path in project.store.journals():
         account = unfinished.get(path.stem)
         if account is None or (account.reserved and wanted(path.stem)):
-            with suppress(FileNotFoundError, journal.Damaged):  # sealed meanwhile, or damaged, which its own job reports
+            with suppress(
+                FileNotFoundError, journal.Damaged
+            ):  # sealed meanwhile, or damaged, which its own job reports
                 recount_one(project, unfinished, path)
 
 

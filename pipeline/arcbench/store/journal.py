@@ -44,7 +44,7 @@ class Damaged(ArcbenchError):
 def read_header(path: Path) -> Header:
     with path.open("rb") as file:
         try:
-            return Header.parse(file.readline())
+            return Header.parse(file.readline(), path)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise Damaged(path, 1) from error
 
