@@ -1,12 +1,15 @@
 import gc
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from arcbench.environments.arc.catalog import public_games
+from kit import run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,3 +56,20 @@ def quick_collections():
     gc.freeze()
     yield
     gc.unfreeze()
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    """The programs of an environment that has this checkout's wheel. Parallel workers share one."""
+    checkout, uv = Path(__file__).parents[1], os.environ.get("UV") or shutil.which("uv")
+    if not uv:
+        pytest.skip("needs uv: run the tests with `make test`")
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "installed"
+    with FileLock(f"{folder}.lock"):
+        if not (folder / "venv/bin/arcbench").exists():
+            run(checkout, uv, "build", "--out-dir", folder / "dist")
+            run(checkout, uv, "venv", folder / "venv")
+            [wheel] = folder.glob("dist/*.whl")
+            run(checkout, uv, "pip", "install", "--no-compile-bytecode", "--python", folder / "venv", wheel)
+    return folder / "venv/bin"

@@ -76,7 +76,7 @@ def bare_spec(preset="official", game="lamp", games_dir=None, **changes):
         model=ModelSpec(api="openai-responses", model="scripted"),
         effort="low",
         harness=describe(preset, settings),
-        game=game_spec(find_games(games_dir)[game], settings.level_budget),
+        game=game_spec(find_games(games_dir)[game], settings.budgets.level_budget),
     )
 
 

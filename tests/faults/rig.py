@@ -29,8 +29,11 @@ FORKS.set_forkserver_preload(
     [
         "pytest",
         "genai_prices.data",
-        *(f"arcbench.{name}" for name in ("cli.play", "episodes.log", "offline.server")),
-        *(f"arcbench.providers.{name}" for name in ("responses", "messages", "chat")),
+        *(
+            f"arcbench.{name}"
+            for name in ("cli.play", "store.log", "offline.server", "agents.composed.agent", "environments.arc.engine")
+        ),
+        *("openai", "anthropic", "arcbench.providers.transport"),
     ]
 )
 

@@ -62,7 +62,7 @@ def trial(folder, api, preset, seed):
     assert tally.outcome is None or (tally.outcome, tally.levels_completed, tally.actions) == ("budget", 1, 4), seed
     assert tally.calls == bench.calls and tally.usd >= tally.metered_usd - 1e-12 >= -1e-12, seed
     for usage in (each for event in recorded for each in getattr(event, "usage", None) or ()):
-        assert usage.whole() is usage and min(tally.price.cost(usage) or [0]) >= 0, seed
+        assert usage.whole() is usage and min(tally.prices[None].cost(usage) or [0]) >= 0, seed
     for at, event in enumerate(recorded):  # a reply that was used or held is the last word on its request
         is_held = isinstance(event, Failure) and event.failure == "rejected"
         was_used = isinstance(event, Reply) and not any(
