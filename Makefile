@@ -21,7 +21,8 @@ lint: $(TOOLS)
 	$(UV) run ruff check .
 	$(UV) run ruff format --check .
 	$(UV) run snakefmt --check Snakefile
-	$(UV) run mypy
+	$(UV) run mypy --platform linux
+	$(UV) run mypy --platform darwin
 
 bench: $(TOOLS)
 	$(UV) run python benchmarks/run.py $(TOPICS)

@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from arcbench import sandbox
 from arcbench.analysis import TABLES as TABLE_NAMES
-from arcbench.analysis.manifest import is_current
-from arcbench.analysis.selection import Selection, distinct
+from arcbench.analysis.manifest import is_current, saved_manifest
+from arcbench.analysis.selection import Selection, distinct, lacks_sandbox
 from arcbench.config.plan import Name, Planned
 from arcbench.core.errors import ArcbenchError, in_words
 from arcbench.store.project import Project
@@ -47,6 +48,7 @@ class Workflow:
             if not self.selection.planned and not self.selection.external:
                 raise ArcbenchError("params.yaml has no `studies:`, so there is nothing to run.")
             self.episodes = {episode.path: episode for episode in self.selection.possible}
+            self.not_played: set[str] = set()
             first = [member.episode for member in self.selection.planned]
             try:
                 self.missing = self._missing(first) if snakemake.is_main_process else []
@@ -65,7 +67,9 @@ class Workflow:
         for model in self.project.plan.models.values():
             if model.params.concurrency and model.provider not in snakemake.global_resources:
                 snakemake.register_resource(model.provider, model.params.concurrency)
-        if not is_current(self.project, self.results):  # removed at once, so old numbers go even if this run fails
+        newly_unplayed = self.not_played.difference(saved_manifest(self.project).get("not_played", ()))
+        # Removed at once, so old numbers go even if this run fails.
+        if newly_unplayed or not is_current(self.project, self.results):
             for path in [*TABLES, PUBLISHED, *REPORTS]:
                 Path(path).unlink(missing_ok=True)
             shutil.rmtree(self.project.reports / "charts", ignore_errors=True)
@@ -74,7 +78,13 @@ class Workflow:
         is_there = self.results.settle if self.acts else self.results.exists
         missing = [episode for episode in distinct(episodes) if not is_there(episode)]
         self.results.refuse_to_pay_again(missing)
-        return [episode.path for episode in missing]
+        if (
+            unplayable := {episode.path for episode in missing if lacks_sandbox(self.project, episode)}
+            - self.not_played
+        ):
+            print(f"Warning: {len(unplayable)} episode(s) are left out: {sandbox.why_unavailable()}", file=sys.stderr)
+            self.not_played |= unplayable
+        return [episode.path for episode in missing if episode.path not in self.not_played]
 
     def check_ready(self) -> None:
         """One message before the first job, in place of one from each."""
@@ -88,7 +98,8 @@ class Workflow:
         """The missing fallback runs; known only once the first pass is done."""
         with plain_errors():
             self.results = Results(self.project)
-            return self._missing(self.selection.fallbacks(self.selection.may_fall_back))
+            played = [member for member in self.selection.may_fall_back if member.episode.path not in self.not_played]
+            return self._missing(self.selection.fallbacks(played))
 
     def episode(self, wildcards: Any) -> Planned:
         name = Name(wildcards.model, wildcards.effort, wildcards.harness, wildcards.game)

@@ -27,7 +27,6 @@ def test_what_is_exported_imports_to_the_same_scores(project, arcbench, audit):
     assert "2 recordings" in arcbench("export", "out", "--harness", "preserved").output
     assert audit("out")["rhae"] == pytest.approx(float(table(project, "scores")[1]["rhae"]))
     assert "--model" in arcbench("import", "out", code=1).output
-    assert "params.yaml has a model 'm'" in arcbench("import", "out", "--model", "m", code=1).output
     arcbench("import", "out", "--model", "theirs")
     assert "not in the tables yet" in audit(code=3).only("outdated")["text"]
     assert "2 already there" in arcbench("import", "out", "--model", "theirs").output

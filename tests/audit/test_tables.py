@@ -110,10 +110,10 @@ def test_no_edit_of_a_table_crashes(arcbench, tmp_path, at, length, text):
 
 def test_the_former_cap_and_the_official_budget():
     sheet = Sheet((10, 10, 10), (5, 51, 10), 3)
-    today, former, stopped = score([sheet, sheet._replace(cap=100), sheet.within_budget()])
+    today, former, within = score([sheet, sheet._replace(cap=100), sheet._replace(actions=(50, 50, 50))])
     assert (today.levels[0], former.levels[0]) == (115, 100)
-    assert stopped.game == pytest.approx(100 / 6)
-    assert sheet._replace(actions=(50, 50, 50)).first_over_budget is None
+    assert (today.first_over_budget, today.within_budget) == (2, pytest.approx(100 / 6))
+    assert (within.first_over_budget, within.within_budget) == (None, within.game)
 
 
 def test_a_rank_is_no_comment(audit, tmp_path):

@@ -80,7 +80,7 @@ def literal(path: Path) -> str:
 
 
 def price_of(project: Project, episode: Planned) -> Price:
-    if episode.spec.origin == "played":
+    if episode.name.model in project.plan.models:  # also a run from elsewhere, so that a pair has one price
         return project.plan.models[episode.name.model].price
     return Price(episode.spec.model.model, project.plan.params.prices.as_of)
 
@@ -95,22 +95,10 @@ def priced_rows(database: Database, prices: dict[str, Price]) -> Iterator[tuple[
 
 def listed_row(project: Project, member: Member, found: bool) -> tuple[Any, ...]:
     name, spec, key, _ = member.episode
-    study = project.plan.params.studies.get(member.study or "")
-    second = project.plan.fallback_of(member.study, name) if study and member.study else None
-    fallback = (
-        (f"{second.model}/{second.effort}", study.fallback.below)
-        if second and study and study.fallback
-        else (None, None)
-    )
-    return (
-        member.study,
-        *name,
-        key if found else None,
-        spec.game.baselines,
-        spec.origin,
-        spec.offline,
-        *fallback,
-    )
+    fallback: tuple[str | None, float | None] = None, None
+    if member.study and spec.origin == "played" and (rule := project.plan.params.studies[member.study].fallback):
+        fallback = f"{rule.model or name.model}/{rule.effort or name.effort}", rule.below
+    return member.study, *name, key if found else None, spec.game.baselines, spec.origin, spec.offline, *fallback
 
 
 def unplayed_rows(selection: Selection) -> Iterator[tuple[Any, ...]]:
@@ -122,5 +110,5 @@ def unplayed_rows(selection: Selection) -> Iterator[tuple[Any, ...]]:
         cells.setdefault(cell, set()).add(episode.name.game)
         origins[cell] = episode.spec.origin
     for cell, games in cells.items():
-        for game in sorted(selection.external_games[cell[0]] - games):
+        for game in sorted(selection.games_of(cell[0]) - games):
             yield *cell, game, 1, None, None, origins[cell], False, None, None

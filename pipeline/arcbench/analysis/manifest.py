@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from arcbench import sandbox
+from arcbench.config.harnesses import all_settings
 from arcbench.core.conversation import digest_of
 from arcbench.store.listings import read_listings
 from arcbench.store.project import Project
@@ -31,16 +33,15 @@ def manifest(project: Project, results: Results) -> dict[str, Any]:
     keys = [episode.key for episode in episodes] + [listing.key for listing in listings]
     specs = [listing.spec for listing in listings] + [episode.spec for episode in episodes]
     games = {spec.game.id: spec.game for spec in specs}
+    harnesses = {episode.name.harness: episode.spec.harness for episode in episodes}
     described = {
         "arcbench": version("arcbench"),
         "code_hash": code_hash(),
         "genai_prices": version("genai-prices"),
         "params": plan.params.model_dump(mode="json", exclude_defaults=True),
-        "studies": [*plan.params.studies, *dict.fromkeys(listing.study for listing in listings)],
+        "studies": list(dict.fromkeys([*plan.params.studies, *(listing.study for listing in listings)])),
         "harnesses": {
-            label: {"preset": harness.preset, "settings": harness.settings.model_dump(mode="json")}
-            for label in dict.fromkeys(episode.name.harness for episode in episodes)
-            if (harness := plan.harnesses[label])
+            label: {"preset": spec.preset, "settings": all_settings(spec)} for label, spec in harnesses.items()
         },
         "games": {
             game.id: {
@@ -54,9 +55,18 @@ def manifest(project: Project, results: Results) -> dict[str, Any]:
     return described | {"fingerprint": digest_of([described, keys, listings])}
 
 
-def is_current(project: Project, results: Results) -> bool:
+def saved_manifest(project: Project) -> dict[str, Any]:
     try:
-        made = json.loads((project.results / "tables" / "manifest.json").read_bytes())
+        return dict(json.loads((project.results / "tables" / "manifest.json").read_bytes()))
     except (OSError, ValueError):
+        return {}
+
+
+def is_current(project: Project, results: Results) -> bool:
+    made = saved_manifest(project)
+    if not made or made.get("fingerprint") != manifest(project, results)["fingerprint"]:
         return False
-    return bool(made.get("fingerprint") == manifest(project, results)["fingerprint"])
+    for path in made.get("not_played", ()):
+        if (project.root / path).exists() or Path(path).stem in results.stored or not sandbox.why_unavailable():
+            return False
+    return True

@@ -10,6 +10,7 @@ from arcbench.analysis import TABLES
 from arcbench.analysis.compute import compute
 from arcbench.analysis.database import Database, records
 from arcbench.analysis.manifest import manifest
+from arcbench.analysis.selection import lacks_sandbox
 from arcbench.config.plan import Planned
 from arcbench.core import files
 from arcbench.core.errors import ArcbenchError
@@ -25,11 +26,15 @@ def write_tables(project: Project, folder: Path, partial: bool = False) -> None:
     results = Results(project)
     found: dict[str, bool] = {}
     missing: list[Planned] = []
+    not_played: list[str] = []
 
     def has_log(episode: Planned) -> bool:
         if episode.path not in found:
             found[episode.path] = results.settle(episode, thorough=True)
-            missing.extend([] if found[episode.path] else [episode])
+            if not found[episode.path] and lacks_sandbox(project, episode):
+                not_played.append(episode.path)
+            elif not found[episode.path]:
+                missing.append(episode)
         return found[episode.path]
 
     database = compute(project, has_log)
@@ -39,7 +44,8 @@ def write_tables(project: Project, folder: Path, partial: bool = False) -> None:
             "to fetch them. `arcbench report --partial` reports on the rest."
         )
     save(database, folder)
-    files.write(folder / "tables" / "manifest.json", as_json(manifest(project, results) | {"partial": bool(missing)}))
+    gaps = {"partial": bool(missing), "not_played": sorted(not_played)}
+    files.write(folder / "tables" / "manifest.json", as_json(manifest(project, results) | gaps))
 
 
 def save(database: Database, folder: Path) -> None:

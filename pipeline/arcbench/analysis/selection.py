@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from arcbench import sandbox
 from arcbench.config.plan import Planned
 from arcbench.core.errors import ArcbenchError
-from arcbench.store.listings import read_listings
+from arcbench.store.listings import check_listings, read_listings
 from arcbench.store.project import Project
 
 
@@ -21,15 +22,19 @@ class Selection:
         self.planned = [Member(study, episode) for study, episodes in project.studies.items() for episode in episodes]
         self.listings = listings = read_listings(project)
         self.external = [Member(each.study, Planned(each.name, each.spec, each.key)) for each in listings]
-        self.external_games: dict[str, set[str]] = {}
-        for listing in listings:
-            self.external_games.setdefault(listing.study, set()).update(listing.games)
-            if listing.study in project.studies or listing.name.model in project.plan.models:
-                raise ArcbenchError(
-                    f"results/external.jsonl uses the study '{listing.study}' and the model "
-                    f"'{listing.name.model}', and params.yaml uses one of these names too. "
-                    "Rename one, so that the two cannot be taken for each other."
-                )
+        try:
+            check_listings(project, listings)
+        except ArcbenchError as error:
+            raise ArcbenchError(
+                f"A run in results/external.jsonl no longer fits params.yaml. {error} Undo the change to params.yaml, "
+                "or delete the run's lines and add it again."
+            ) from None
+
+    def games_of(self, study: str) -> set[str]:
+        """The set that a cell's mean is over."""
+        if study in self.project.studies:
+            return set(self.project.plan.games_of(study))
+        return {game for listing in self.listings if listing.study == study for game in listing.games}
 
     @cached_property
     def may_fall_back(self) -> list[Member]:
@@ -59,6 +64,17 @@ class Selection:
             for member in members
             if member.study and (rule := studies[member.study].fallback) and scores[member.episode.name] < rule.below
         ]
+
+
+def may_stay_unplayed(project: Project, episode: Planned) -> bool:
+    """Whether the want of a sandbox can excuse a missing log. One that was paid for must be fetched."""
+    if episode.spec.origin != "played" or project.ledger.owed(episode.key):
+        return False
+    return project.plan.harnesses[episode.name.harness].settings.runs_code
+
+
+def lacks_sandbox(project: Project, episode: Planned) -> bool:
+    return may_stay_unplayed(project, episode) and bool(sandbox.why_unavailable())
 
 
 def distinct(episodes: Iterable[Planned]) -> list[Planned]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from arcbench.analysis.selection import Selection, distinct
+from arcbench.analysis.selection import Selection, distinct, may_stay_unplayed
 from arcbench.audit import provenance
 from arcbench.audit.episodes import NO_GAME, Checked, Job, check_log
 from arcbench.audit.lock import check_lock
@@ -34,7 +34,7 @@ def audit_project(
     project, audit = Recorded(root), Audit(cannot_prove=CANNOT_PROVE)
     outdated = why_outdated(project)
     check_lock(project, audit)
-    episodes = episodes_of(project, outdated)
+    episodes = without_unplayed(project, episodes_of(project, outdated), audit)
     present = [episode for episode in episodes if (project.root / episode.path).is_file()]
     if not present:
         text = "there is no log to check: `dvc pull` fetches the results, and `dvc repro` makes them"
@@ -75,6 +75,8 @@ def why_outdated(project: Recorded) -> str:
         return "there are no tables"
     if project.params_changed:
         return "params.yaml has changed since the tables were made"
+    if any((project.root / path).exists() for path in project.manifest.not_played):
+        return "episodes that the tables give as not played have logs now"
     unlisted = {listing.key for listing in project.listings} - set(project.listed.values())
     if unlisted and not any(row.get("key") in unlisted for row in read_csv(project.tables / "levels.csv")):
         return "results/external.jsonl lists episodes that are not in the tables yet"
@@ -91,6 +93,21 @@ def episodes_of(project: Recorded, outdated: str) -> list[Planned]:
     seconds = (selection.fallback_of(member) for member in selection.may_fall_back)
     first = (member.episode for member in [*selection.planned, *selection.external])
     return distinct([*first, *(episode for episode in seconds if episode.name in project.listed)])
+
+
+def without_unplayed(project: Recorded, episodes: list[Planned], audit: Audit) -> list[Planned]:
+    """The manifest's word is taken only for an episode that runs code, and that no table or ledger has as played."""
+    stated = {Path(path).parent for path in project.manifest.not_played} if project.manifest else set()
+    unplayed = {
+        episode.path: "/".join(episode.name[:3])
+        for episode in episodes
+        if Path(episode.path).parent in stated and may_stay_unplayed(project, episode)
+        if episode.name not in project.listed and not (project.root / episode.path).exists()
+    }
+    if unplayed:
+        text = f"{count(len(unplayed), 'episode')} not played, for want of a sandbox, so the cell has no score"
+        audit.add("caveat", "not-played", text, some(dict.fromkeys(unplayed.values())))
+    return [episode for episode in episodes if episode.path not in unplayed]
 
 
 def describe_depth(logs: list[tuple[Planned, Checked]], listed: int, audit: Audit) -> None:

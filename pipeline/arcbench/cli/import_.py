@@ -23,7 +23,7 @@ from arcbench.store.project import Project
 @click.option("--model", help="Its name in the tables.  [default: the one that the files give]")
 @click.option("--effort", default=DEFAULT_EFFORT, show_default=True)
 @click.option("--harness", default="imported", show_default=True)
-@click.option("--study", default="imported", show_default=True, help="The section of the report.")
+@click.option("--study", default="imported", show_default=True, help="A study of params.yaml, or a new one.")
 @click.option("--own-set", is_flag=True, help="Score over the games in the files, though public ones are missing.")
 @reading_options
 def command(
@@ -63,6 +63,9 @@ def command(
             f"Warning: an earlier import under these names has {count(len(idle), 'play')} with no action, scored as "
             f"0. To leave out a start that was given up, delete its line from results/external.jsonl: {some(idle)}."
         )
+    joined = project.plan.params.studies.get(study)
+    if joined and (model not in joined.models or effort.lower() not in joined.efforts):
+        click.echo(f"Warning: the study '{study}' does not play {model} at effort {effort}, so nothing is paired.")
     counts = sum(episode.spec.provenance["detail"] == "counts" for episode in new)
     click.echo(
         f"Imported {count(len(new), 'play')} as {model}/{effort.lower()}/{harness} in the study '{study}'"

@@ -12,12 +12,10 @@ import click
 import duckdb
 import msgspec
 
-from arcbench.analysis import TABLES
 from arcbench.analysis.database import Database
-from arcbench.analysis.views import VIEWS, open_views
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.escapes import no_formula, one_line, printable
-from arcbench.store.project import Project
+from arcbench.notebook import NAMES, load
 
 TABLE_ROWS, TABLE_CELL = 200, 200  # CSV and JSON have no limit
 JSON = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
@@ -40,7 +38,7 @@ def command(query: str | None, form: str) -> None:
     # Nothing here needs saving, and DuckDB would hold a KeyboardInterrupt until its longest task had finished.
     usual = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        database = open_views(find_project())
+        database = load().connection
         if query is None:
             list_views(database)
         elif description := database.execute(query).description:
@@ -54,16 +52,6 @@ def command(query: str | None, form: str) -> None:
         signal.signal(signal.SIGINT, usual)
 
 
-def find_project() -> Project:
-    """A clone has the logs but not the games, which then count as the tables recorded them."""
-    project = Project()
-    if (folder := project.plan.games_dir) and not folder.exists():
-        from arcbench.exchange.recorded import Recorded
-
-        return Recorded(project.root)
-    return project
-
-
 def read_query() -> str:
     try:
         return sys.stdin.buffer.read().decode("utf-8-sig")
@@ -72,7 +60,7 @@ def read_query() -> str:
 
 
 def list_views(database: Database) -> None:
-    for name in (*TABLES, *VIEWS):
+    for name in NAMES:
         columns = click.wrap_text(", ".join(database.table(name).columns), 100, "  ", "  ")
         click.echo(f"{click.style(name, bold=True)}\n{columns}")
 

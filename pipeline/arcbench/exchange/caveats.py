@@ -7,8 +7,8 @@ from arcbench.core.words import count
 from arcbench.environments.arc.catalog import public_games
 from arcbench.exchange.baselines import CHANGED, has_former_version, has_unknown_version
 from arcbench.exchange.findings import Finding, some
-from arcbench.exchange.rules import Rules, Scored, total
-from arcbench.exchange.scoring import CAP, OFFICIAL_BUDGET
+from arcbench.exchange.rules import TODAY, Rules, Scored, total
+from arcbench.exchange.scoring import CAP
 
 
 def impossibilities(plays: Sequence[Scored]) -> list[Finding]:
@@ -104,13 +104,11 @@ def _caveats(plays: Sequence[Scored], rules: Rules) -> Iterator[tuple[str, str]]
         if names := games_where(given):
             yield "re-aggregated", f"re-aggregated from the given {basis} scores, with no actions behind them: {names}"
 
-    sheets = ((play.run.game, play.sheet()) for play in plays)
-    if over := [
-        f"{game} level {sheet.first_over_budget}" for game, sheet in sheets if sheet and sheet.first_over_budget
-    ]:
+    ends = ((play.run.game, play.under(TODAY).first_over_budget) for play in plays if play.scores)
+    if over := [f"{game} level {level}" for game, level in ends if level]:
         yield (
             "over-budget",
-            f"{count(len(over), 'play')} went beyond the official budget of {OFFICIAL_BUDGET} times the baseline "
+            f"{count(len(over), 'play')} went beyond the official budget of 5 times the baseline "
             f"({some(over)}); stopped there, today's rules give "
             f"{under(within_budget=True, former_cap=False, old_baselines=False)}",
         )

@@ -21,7 +21,7 @@ from arcbench.exchange.replay import game_for, walk
 from arcbench.exchange.rules import Scored
 from arcbench.exchange.runs import Move, Run, may_be_one
 from arcbench.store.header import Header
-from arcbench.store.listings import UNKNOWN_ACTION, Origin, check_names, enlist_all, read_listings
+from arcbench.store.listings import UNKNOWN_ACTION, Origin, enlist_all, listings_with, read_listings
 from arcbench.store.log import write_log
 from arcbench.store.project import Project
 
@@ -40,13 +40,14 @@ def import_plays(
     cores: int | None = None,
 ) -> list[Planned]:
     """Gives the new episodes: a play that is already listed under these names is not added again."""
-    check_names(project, study, Name(*cell, "game"))
     refuse_unfit(plays)
     listed = [listing for listing in read_listings(project) if listing.name[:3] == cell]
     unmatched = [each for each in listed if each.spec.origin == "imported"]
     repeats = {each.name.game: each.name.repeat for each in sorted(listed, key=lambda each: each.name.repeat)}
     known, new, jobs = [], [], list[Job]()
     by_key: dict[str, Origin] = {}
+    played = {play.run.game for play in plays}
+    whole = tuple(sorted(public_games() if played <= public_games().keys() and not own_set else played))
     with TemporaryDirectory() as scratch:
         for play, origin in zip(plays, origins, strict=True):
             run = play.run
@@ -65,12 +66,11 @@ def import_plays(
             jobs.append((Path(scratch) / f"{spec.key}.parquet", spec, play, info))
         if new:
             refuse_several_setups(plays)
+        listings_with(project, study, [*known, *new], whole, by_key)  # a refusal leaves no log behind
         spread(write, jobs, lambda job: job[2].run.actions or 0, cores)
         for episode, (path, *_) in zip(new, jobs, strict=True):
             files.copy(project.store.keep(episode.key, path), project.root / episode.path)
-    played = {play.run.game for play in plays}
-    whole = public_games().keys() if played <= public_games().keys() and not own_set else played
-    enlist_all(project, study, [*known, *new], tuple(sorted(whole)), by_key)
+    enlist_all(project, study, [*known, *new], whole, by_key)
     return new
 
 

@@ -2,7 +2,6 @@
 
 import csv
 from pathlib import Path
-from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 import msgspec
@@ -12,7 +11,7 @@ from arcbench.core.errors import ArcbenchError
 from arcbench.environments.arc.catalog import public_games
 from arcbench.exchange.findings import some
 from arcbench.exchange.runs import Stated
-from arcbench.exchange.scoring import Sheet, score
+from arcbench.exchange.scoring import Sheet, mean_over_games, score
 
 RECORD = Path(__file__).parent / "record"
 DECIMALS = 10
@@ -103,7 +102,7 @@ def rescore(claim: Claim, earlier: dict[str, Rescored]) -> Rescored:
             game: Sheet(public_games()[game].baselines, actions, claim.levels_cleared.get(game, len(actions)))
             for game, actions in claim.level_actions.items()
         }
-        within_budget = game_scores({game: sheet.within_budget() for game, sheet in sheets.items()})
+        within_budget = {game: each.within_budget for game, each in zip(sheets, score([*sheets.values()]), strict=True)}
         return Rescored("level actions", game_scores(sheets), total(within_budget))
     if claim.level_scores:
         given = claim.level_scores
@@ -117,7 +116,7 @@ def game_scores(sheets: dict[str, Sheet]) -> dict[str, float]:
 
 
 def total(games: dict[str, float]) -> float:
-    return round(fmean(games[game] for game in public_games()), DECIMALS)
+    return round(mean_over_games(games.items()), DECIMALS)
 
 
 def row(study: str, claim: Claim, rescored: Rescored) -> dict[str, Any]:

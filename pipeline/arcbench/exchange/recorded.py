@@ -37,6 +37,7 @@ class Manifest(msgspec.Struct):
     params: dict[str, Any]
     games: dict[str, RecordedGame]
     harnesses: dict[str, RecordedHarness] = {}
+    not_played: list[str] = []
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
@@ -104,8 +105,10 @@ class Recorded(Project):
         return planned._replace(key=key)
 
     def _recorded_games(self, manifest: Manifest) -> dict[str, GameInfo]:
-        planned = {name.game for name in self.listed if name.model in self.plan.models}
-        elsewhere = {listing.name.game for listing in self.listings} - planned
+        outside = {listing.name for listing in self.listings}
+        planned = {name.game for name in self.listed if name not in outside}
+        planned |= {Path(path).parent.name for path in manifest.not_played}
+        elsewhere = {name.game for name in outside} - planned
         check_labels(*manifest.games)
         return {
             name: GameInfo(id=name, title=name, source=Path(), class_name="", **msgspec.structs.asdict(game))

@@ -10,7 +10,7 @@ from arcbench.environments.arc.catalog import public_games
 from arcbench.exchange.baselines import Baselines
 from arcbench.exchange.findings import Finding
 from arcbench.exchange.runs import Run, Stated
-from arcbench.exchange.scoring import CAP, FORMER_CAP, Score, Sheet, score
+from arcbench.exchange.scoring import CAP, FORMER_CAP, Score, Sheet, mean_over_games, score
 
 
 class Rules(NamedTuple):
@@ -34,7 +34,7 @@ class Rules(NamedTuple):
 
     @property
     def for_one_play(self) -> "Rules":
-        return self._replace(best=False, whole_set=False)
+        return self._replace(best=False, whole_set=False, within_budget=False)
 
     @property
     def are_former(self) -> bool:
@@ -43,7 +43,7 @@ class Rules(NamedTuple):
 
 TODAY = Rules()
 CANDIDATES = sorted((Rules(*choice) for choice in product((False, True), repeat=4)), key=sum)
-PER_PLAY = [*dict.fromkeys(rules.for_one_play for rules in CANDIDATES), Rules(within_budget=True)]
+PER_PLAY = list(dict.fromkeys(rules.for_one_play for rules in CANDIDATES))
 
 
 @dataclass(eq=False)
@@ -52,20 +52,20 @@ class Scored:
     baselines: Baselines | None
     scores: dict[Rules, Score] = field(default_factory=dict)  # empty if it cannot be scored
 
-    def sheet(self, rules: Rules = TODAY) -> Sheet | None:
+    def sheet(self, rules: Rules) -> Sheet | None:
         run = self.run
         if self.baselines is None or run.game_failed:
             return None
         baselines = self.baselines.old if rules.old_baselines else self.baselines.today
         if run.level_actions is not None and run.cleared is not None:
-            sheet = Sheet(baselines, run.level_actions, run.cleared, FORMER_CAP if rules.former_cap else CAP)
-            return sheet.within_budget() if rules.within_budget else sheet
+            return Sheet(baselines, run.level_actions, run.cleared, FORMER_CAP if rules.former_cap else CAP)
         if any(run.level_scores):
             return Sheet(baselines, level_scores=tuple(each.value if each else 0 for each in run.level_scores))
         return None
 
     def under(self, rules: Rules) -> Score:
-        return self.scores[rules.for_one_play]
+        result = self.scores[rules.for_one_play]
+        return result._replace(game=result.within_budget) if rules.within_budget else result
 
 
 def score_plays(plays: Sequence[Scored]) -> None:
@@ -74,16 +74,14 @@ def score_plays(plays: Sequence[Scored]) -> None:
         play.scores[rules] = result
     for play in plays:
         if not play.scores and play.run.score and play.run.moves is None and not play.run.is_counted:
-            play.scores = dict.fromkeys(PER_PLAY, Score(play.run.score.value, []))
+            play.scores = dict.fromkeys(PER_PLAY, Score(play.run.score.value, [], play.run.score.value))
 
 
 def total(plays: Sequence[Scored], rules: Rules) -> float:
-    games: dict[str, list[float]] = {}
-    for play in plays:
-        games.setdefault(play.run.game, []).append(play.under(rules).game)
-    if rules.whole_set and games.keys() <= public_games().keys():
-        games = {game: games.get(game, [0]) for game in public_games()}
-    return fmean(max(scores) if rules.best else fmean(scores) for scores in games.values())
+    scores = [(play.run.game, play.under(rules).game) for play in plays]
+    if rules.whole_set and (games := {game for game, _ in scores}) <= public_games().keys():
+        scores += [(game, 0) for game in public_games() if game not in games]
+    return mean_over_games(scores, rules.best)
 
 
 def mismatches(plays: Sequence[Scored], stated_total: Stated | None, where: str, rules: Rules) -> Iterator[Finding]:

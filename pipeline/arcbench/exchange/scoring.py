@@ -1,6 +1,6 @@
 """Score plays that are not logs, through the same SQL as the tables."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ import msgspec
 from arcbench.analysis.database import connect
 
 CAP, FORMER_CAP = 115, 100
-OFFICIAL_BUDGET = 5  # times the level's baseline
 
-QUERY = """
+SCORES = """
 WITH plays AS (
     SELECT unnest(from_json($plays,
         '[{"play": "INTEGER", "baselines": ["BIGINT"], "actions": ["BIGINT"], "cleared": "INTEGER", "cap": "INTEGER",
@@ -20,12 +19,16 @@ WITH plays AS (
 ),
 numbered AS (SELECT *, generate_subscripts(baselines, 1) AS level FROM plays),
 scored AS (
-    SELECT play, level, coalesce(
+    SELECT play, level, baselines[level] AS baseline, actions[level] AS actions, coalesce(
         level_scores[level], level_score(baselines[level], actions[level], level <= cleared, cap := cap)
     ) AS score
     FROM numbered
 )
-SELECT game_score(level, score), list(score ORDER BY level) FROM scored GROUP BY play ORDER BY play
+SELECT * EXCLUDE (play) FROM play_scores(scored) ORDER BY play
+"""
+TOTAL = """
+WITH plays AS (SELECT unnest(from_json($plays, '[{"game": "TEXT", "rhae": "DOUBLE"}]'), max_depth := 2))
+SELECT whole_mean(rhae) FROM (SELECT if($best, max(rhae), whole_mean(rhae)) AS rhae FROM plays GROUP BY game)
 """
 
 
@@ -38,20 +41,12 @@ class Sheet(NamedTuple):
     cap: int = CAP
     level_scores: tuple[float, ...] = ()
 
-    @property
-    def first_over_budget(self) -> int | None:
-        """The level on which ARC's own harness would have ended this play."""
-        spent = enumerate(zip(self.actions, self.baselines, strict=False), 1)
-        return next((level for level, (actions, baseline) in spent if actions > OFFICIAL_BUDGET * baseline), None)
-
-    def within_budget(self) -> "Sheet":
-        level = self.first_over_budget
-        return self if level is None else self._replace(cleared=min(self.cleared, level - 1))
-
 
 class Score(NamedTuple):
     game: float
     levels: list[float]
+    within_budget: float
+    first_over_budget: int | None = None  # the level on which ARC's own harness would have ended this play
 
 
 @cache
@@ -62,6 +57,16 @@ def database() -> duckdb.DuckDBPyConnection:
 def score(sheets: Sequence[Sheet]) -> list[Score]:
     distinct = list(dict.fromkeys(sheets))
     plays = msgspec.json.encode([{"play": at} | sheet._asdict() for at, sheet in enumerate(distinct)]).decode()
-    rows = database().execute(QUERY, {"plays": plays}).fetchall()
+    rows = database().execute(SCORES, {"plays": plays}).fetchall()
     scores = {sheet: Score(*row) for sheet, row in zip(distinct, rows, strict=True)}
     return [scores[sheet] for sheet in sheets]
+
+
+def mean_over_games(scores: Iterable[tuple[str, float]], best: bool = False) -> float:
+    """Each play is a game and a score. A game counts once, with the mean of its plays or the best of them."""
+    return _total(msgspec.json.encode([{"game": game, "rhae": rhae} for game, rhae in scores]).decode(), best)
+
+
+@cache  # most of the rules that an audit tries give the same scores
+def _total(plays: str, best: bool) -> float:
+    return float(database().execute(TOTAL, {"plays": plays, "best": best}).fetchall()[0][0])

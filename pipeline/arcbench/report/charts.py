@@ -138,7 +138,7 @@ def differences(panel: Panel, comparisons: list[Row]) -> Chart | None:
 
 
 def ranking(panel: Panel, name: str, title: str, note: str, harnesses: list[str]) -> Chart | None:
-    scores = [panel.scores[panel.effort, harness] for harness in harnesses]
+    scores = [panel.scores[panel.effort, harness] for harness in harnesses if (panel.effort, harness) in panel.scores]
     points = [estimated(score, "rhae", score["harness"]) for score in scores if score["rhae"]]
     if len(points) < 2:
         return None
@@ -156,8 +156,8 @@ def ladder(panel: Panel) -> Chart | None:
 def ablations(panel: Panel) -> Chart | None:
     """Harnesses that vary one preset, as `schema-prose` varies `schema`, beside each other."""
     families: dict[str, list[str]] = {}
-    for name in panel.harnesses if panel.params else ():
-        preset = panel.described(name)["preset"]
+    for name, described in panel.described.items():
+        preset = described["preset"]
         families.setdefault(preset if preset in LADDER else preset.partition("-")[0], []).append(name)
     varied = {preset: names for preset, names in families.items() if len(names) > 1}
     harnesses = [name for names in varied.values() for name in names]

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from arcbench.analysis.contrasts import BUDGETS, Change
 from arcbench.config.plan import Name
 from arcbench.core.errors import ArcbenchError
 from arcbench.environments.arc.catalog import public_games
@@ -30,6 +31,10 @@ def indexed(rows: Iterable[Row], *columns: str) -> dict[tuple[str, ...], Row]:
     return {key: group[0] for key, group in grouped(rows, *columns).items()}
 
 
+def changes(comparison: Row) -> dict[str, Change]:
+    return dict(json.loads(comparison["changes"] or "{}"))
+
+
 class Tables:
     def __init__(self, folder: Path, results: Path) -> None:
         self.results = results
@@ -47,6 +52,8 @@ class Tables:
         self.by_name = indexed(self.episodes, *NAME)
         self.by_key = indexed(self.episodes, "key")
         self.params: dict[str, Any] = self.manifest["params"]
+        # The model, effort and harness of each episode that lacked a sandbox.
+        self.not_played = {Path(path).parts[-5:-2] for path in self.manifest["not_played"]}
 
     def log_of(self, episode: Row) -> Path:
         name = Name(episode["model"], episode["effort"], episode["harness"], episode["game"])
@@ -57,7 +64,7 @@ class Tables:
         panels = []
         for study in self.manifest["studies"]:
             found = [model for each, model in self.by_study["scores"] if each == study]
-            models = self.params.get("studies", {}).get(study, {}).get("models", found)
+            models = dict.fromkeys([*self.params.get("studies", {}).get(study, {}).get("models", ()), *found])
             panels += [Panel(self, study, model, alone=len(models) == 1) for model in models]
         return panels
 
@@ -78,14 +85,15 @@ class Panel:
         self.game_scores = indexed(rows["games"], "effort", "harness", "game")
         self.members = grouped((row for row in rows["members"] if row["key"]), "effort", "harness", "game")
         self.games = sorted({row["game"] for row in rows["games"]})
-        self.offline = rows["scores"][0].flag("offline")
-        self.origins = {row["origin"] for row in rows["scores"]}
-        self.params: dict[str, Any] = tables.params.get("studies", {}).get(study, {})
+        self.offline = any(row.flag("offline") for row in rows["scores"])
+        self.origins = {row["harness"]: row["origin"] for row in rows["scores"]}
+        self.params: dict[str, Any] = tables.params["studies"][study] if "played" in self.origins.values() else {}
+        self.played: list[str] = self.params.get("harnesses", [])  # the harnesses that arcbench itself plays
         self.model_params: dict[str, Any] = tables.params.get("models", {}).get(model, {})
         efforts = dict.fromkeys(row["effort"] for row in rows["scores"])
         self.efforts = sorted(efforts, key=lambda effort: EFFORTS.index(effort) if effort in EFFORTS else -1)
         found = [row["baseline"] for row in rows["comparisons"]] + [row["harness"] for row in rows["scores"]]
-        self.harnesses: list[str] = self.params.get("harnesses") or list(dict.fromkeys(found))
+        self.harnesses = list(dict.fromkeys(self.played + found))
         self.baseline = self.harnesses[0]
 
     @property
@@ -96,14 +104,18 @@ class Panel:
     def complete(self) -> list[tuple[str, str]]:
         return [cell for cell in self.cells if self.scores[cell]["rhae"]]
 
-    def described(self, harness: str) -> dict[str, Any]:
-        """Its preset and settings; nothing for a run from elsewhere, whatever it is called."""
-        return dict(self.tables.manifest["harnesses"][harness]) if self.params else {}
+    def lacks_sandbox(self, effort: str, *harnesses: str) -> bool:
+        return any((self.model, effort, harness) in self.tables.not_played for harness in harnesses)
+
+    @cached_property
+    def described(self) -> dict[str, dict[str, Any]]:
+        """The preset and settings of each harness that arcbench plays."""
+        return {harness: self.tables.manifest["harnesses"][harness] for harness in self.played}
 
     @cached_property
     def rungs(self) -> list[str]:
         """The study's part of the VISTA ladder, from the bottom."""
-        rungs = [name for name in LADDER if name in self.harnesses and self.params]
+        rungs = [name for name in LADDER if name in self.played]
         return rungs if len(rungs) > 1 else []
 
     @cached_property
@@ -117,7 +129,7 @@ class Panel:
         """The highest at which both sides of the headline are complete."""
         complete = set(self.complete)
         whole = [each for each in self.efforts if {(each, self.baseline), (each, self.challenger)} <= complete]
-        return (whole or self.efforts)[-1]
+        return (whole or [each for each in self.efforts if (each, self.baseline) in self.scores])[-1]
 
     @cached_property
     def public(self) -> int:
@@ -136,7 +148,7 @@ class Panel:
     @cached_property
     def budgets_differ(self) -> bool:
         """Between two harnesses, or from the official one in a way that shows in a score."""
-        return any("_budget:" in row["differs"] for row in self.comparisons.values()) or any(
+        return any(changes(row).keys() & BUDGETS for row in self.comparisons.values()) or any(
             row["rhae"] != row["rhae_at_official_budget"] for row in self.scores.values()
         )
 

@@ -11,6 +11,7 @@ from arcbench.report.figures import Row
 
 OFFLINE = "offline player, not a language model"
 OTHER_MODEL = "other model"  # the treatment of a comparison whose sides were not served by one
+NOT_PLAYED = "not played: no sandbox"
 ORIGINS = {"imported": "imported: not played by arcbench", "external": "driven by an outside agent"}
 AT_LEAST = "\N{GREATER-THAN OR EQUAL TO}\N{NO-BREAK SPACE}"
 
@@ -28,12 +29,18 @@ def chosen(row: Row, column: str = "best_of") -> Text:
     return (" ", Span("warn", best_of(int(row[column])))) if row[column] else ""
 
 
-def estimate(row: Row, column: str) -> Text:
-    return (Span("strong", row.show(column)), Span("aside", interval(row, column))) if row[column] else why_blank(row)
+def estimate(panel: Panel, row: Row, column: str) -> Text:
+    if not row[column]:
+        return why_blank(panel, row)
+    return Span("strong", row.show(column)), Span("aside", interval(row, column))
 
 
-def why_blank(row: Row) -> str:
-    return "not compared" if row.values.get("treatment") == OTHER_MODEL else "incomplete"
+def why_blank(panel: Panel, row: Row) -> str:
+    """Of a row of scores.csv, comparisons.csv or effects.csv."""
+    if row.values.get("treatment") == OTHER_MODEL:
+        return "not compared"
+    sides = (row.values.get(side, "") for side in ("harness", "baseline", "neither"))
+    return NOT_PLAYED if panel.lacks_sandbox(row["effort"], *sides) else "incomplete"
 
 
 def coverage(score: Row) -> Text:
@@ -59,7 +66,7 @@ def ratio(panel: Panel, comparison: Row, column: str) -> Text:
 
 def why_no_ratio(panel: Panel, comparison: Row, column: str) -> str:
     if not comparison["difference"]:
-        return why_blank(comparison)
+        return why_blank(panel, comparison)
     if column == "rhae_ratio":
         return "too few games" if int(comparison["games"]) < MIN_GAMES else "baseline is zero"
     total = "usd" if column == "usd_ratio" else "output_tokens"
@@ -87,8 +94,11 @@ def scope(panel: Panel) -> str:
 
 def warnings(panel: Panel) -> list[str]:
     """What must be said on every table and chart of the panel."""
-    origins = [text for origin, text in ORIGINS.items() if origin in panel.origins]
-    return [OFFLINE] * panel.offline + origins + list(import_warnings(panel))
+    found = [OFFLINE] * panel.offline
+    for origin, text in ORIGINS.items():
+        if names := [harness for harness, own in panel.origins.items() if own == origin]:
+            found.append(text if len(names) == len(panel.origins) else f"{text} ({', '.join(names)})")
+    return found + list(import_warnings(panel))
 
 
 def import_warnings(panel: Panel) -> Iterator[str]:

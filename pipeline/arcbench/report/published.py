@@ -5,7 +5,7 @@ from typing import Any
 
 import altair as alt
 
-from arcbench.analysis.contrasts import differences
+from arcbench.analysis.contrasts import BUDGETS, as_prose, differences
 from arcbench.config.harnesses import preset_settings, presets
 from arcbench.core.words import count
 from arcbench.environments.arc.catalog import public_games
@@ -175,18 +175,18 @@ def matches(panel: Panel, claims: list[Row]) -> Iterator[list[Text]]:
     if panel.offline or not panel.params or not panel.public == len(panel.games) == len(public_games()):
         return
     comparable = grouped((claim for claim in claims if claim["game_set"] == "public"), "model_id", "effort", "preset")
-    for effort, harness in panel.complete:
-        preset, settings = (panel.described(harness)[part] for part in ("preset", "settings"))
+    for effort, harness in (cell for cell in panel.complete if cell[1] in panel.played):
+        preset, settings = (panel.described[harness][part] for part in ("preset", "settings"))
         found = comparable[panel.model_params["model"], effort, preset]
         if not found or preset not in presets():
             continue
         changes = differences(preset_settings(preset), settings)
-        for claim in found if "_budget:" not in changes else ():
+        for claim in () if changes.keys() & BUDGETS else found:
             yield [
                 panel.title,
                 (Link("#" + panel.anchor(effort, harness), harness), Span("aside", f"{claim['model']}, {effort}")),
-                changes.replace("->", "→") or "in nothing",
-                phrases.estimate(panel.scores[effort, harness], "rhae"),
+                as_prose(changes, "→") or "in nothing",
+                phrases.estimate(panel, panel.scores[effort, harness], "rhae"),
                 claimed(claim),
                 (claim["study"], Span("aside", claim["harness"])),
                 status(claim),

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from arcbench.analysis.contrasts import NOT_KNOWN
+from arcbench.analysis.contrasts import both_sides
 from arcbench.report import charts, phrases, series
-from arcbench.report.data import Panel, grouped
+from arcbench.report.data import Panel, changes, grouped
 from arcbench.report.document import Block, Chart, Group, Heat, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import BLANK, Row
 from arcbench.report.phrases import caption, estimate, spent
@@ -47,7 +47,7 @@ def comparisons(panel: Panel) -> Iterator[Block | None]:
         [
             Link("#" + panel.anchor(row["effort"], row["harness"]), panel.swatch(row["harness"])),
             row["effort"],
-            estimate(row, "difference"),
+            estimate(panel, row, "difference"),
             joined(map(row.show, ("wins", "ties", "losses")), " / "),
             row.show("rhae_ratio") if row["rhae_ratio"] else phrases.why_no_ratio(panel, row, "rhae_ratio"),
             *(cost_ratio(panel, row, column) for column in ("output_token_ratio", "usd_ratio")),
@@ -62,22 +62,22 @@ def comparisons(panel: Panel) -> Iterator[Block | None]:
             "Unverified: on at least one side, the model wrote no reasoning, or nothing shows that it got it back.",
             "note",
         )
-    yield axes(panel, {row["harness"]: row["differs"] for row in compared})
+    by_harness = {row["harness"]: row for row in compared}
+    if known := {harness: row for harness, row in by_harness.items() if row["changes"]}:
+        yield settings_table(panel, known)
+    if len(known) < len(by_harness):
+        yield Paragraph("The settings of an imported run are not known, so the sides may differ in anything.", "note")
 
 
-def axes(panel: Panel, differs: dict[str, str]) -> Block:
-    """The `differs` of each harness, as a row for each setting."""
-    if NOT_KNOWN in differs.values():
-        return Paragraph("The settings of an imported run are not known, so the sides may differ in anything.", "note")
+def settings_table(panel: Panel, compared: dict[str, Row]) -> Block:
     found: dict[str, dict[str, Text]] = {}
-    for harness, listed in differs.items():
-        for axis in filter(None, listed.split("; ")):
-            name, _, change = axis.partition(": ")
-            before, after = change.split(" -> ") if change else ("its own", "another text")
+    for harness, comparison in compared.items():
+        for name, change in changes(comparison).items():
+            before, after = ("its own", "another text") if name == "instructions" else both_sides(change)
             found.setdefault(name, {panel.baseline: before})[harness] = Span("strong", after)
     if not found:
-        return Paragraph("These harnesses have the same settings.", "note")
-    names = [panel.baseline, *differs]
+        return Paragraph(f"The same settings as {panel.baseline}: {', '.join(compared)}.", "note")
+    names = [panel.baseline, *compared]
     rows = [[Span("code", axis), *(found[axis].get(name, "unchanged") for name in names)] for axis in sorted(found)]
     title = f"Every setting that differs from {panel.baseline}"
     return Table(title, ["setting", *map(panel.swatch, names)], rows, "l", "axes dense")
@@ -96,7 +96,7 @@ def effects(panel: Panel) -> Iterator[Block]:
     ).items():
         by_name = {(row["effort"], row["effect"]): row for row in found}
         rows = [
-            [effort, *(estimate(by_name[effort, effect], "difference") for effect in EFFECTS)]
+            [effort, *(estimate(panel, by_name[effort, effect], "difference") for effect in EFFECTS)]
             for effort in panel.efforts
             if (effort, "reasoning") in by_name
         ]
@@ -121,7 +121,7 @@ def official_budget(panel: Panel) -> Iterator[Block]:
     rows: list[list[Text]] = []
     for cell in panel.cells:
         score, comparison = panel.scores[cell], panel.comparisons.get(cell)
-        change = estimate(comparison, "difference_at_official_budget") if comparison else ""
+        change = estimate(panel, comparison, "difference_at_official_budget") if comparison else ""
         rows.append([panel.swatch(cell[1]), cell[0], score.show("rhae"), score.show("rhae_at_official_budget"), change])
     header = [
         "harness",
@@ -143,7 +143,7 @@ def best_of_two(panel: Panel) -> Iterator[Block]:
         "note",
     )
     rows = []
-    for cell in panel.complete:
+    for cell in (cell for cell in panel.complete if cell[1] in panel.played):
         score, cost = panel.scores[cell], panel.costs[cell]
         bound = phrases.AT_LEAST if cost.flag("best_of_two_is_lower_bound") else ""
         totals = ("best_of_two_output_tokens", "best_of_two_usd")
@@ -216,7 +216,7 @@ def cost_notes(panel: Panel, costs: list[Row]) -> Iterator[str]:
         yield "Notional dollars use round rates that are no vendor's; nothing was paid."
     model = panel.model_params
     wire = model.get("wire", "openai-responses") if panel.offline else model.get("api")
-    compacts = any(panel.described(name).get("settings", {}).get("context") == "compact" for name in panel.harnesses)
+    compacts = any(each["settings"].get("context") == "compact" for each in panel.described.values())
     if compacts and wire == "openai-responses" and model.get("compaction") != "summary":
         yield (
             "OpenAI's API does not itemise its compaction passes, so whatever it reports for them is inside the other "

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from arcbench.analysis.contrasts import BUDGETS
 from arcbench.core.words import best_of, count
 from arcbench.report import imports, phrases
-from arcbench.report.data import Panel, Tables
+from arcbench.report.data import Panel, Tables, changes
 from arcbench.report.document import Bar, Block, Group, Link, Paragraph, Section, Span, Table, Text, joined
 from arcbench.report.figures import Row
 from arcbench.report.phrases import interval
@@ -32,6 +33,12 @@ def notices(tables: Tables) -> Iterator[tuple[str, Text]]:
             "Partial report.",
             f"{done:,} of the studies' {count(len(listed), 'episode')} have finished. A cell has no score until all of "
             "its episodes have.",
+        )
+    if names := sorted({harness for *_, harness in tables.not_played}):
+        yield (
+            "Not played here.",
+            f"The machine that made this report has no sandbox for model-written code, so {', '.join(names)} could "
+            f"not play {count(len(tables.manifest['not_played']), 'episode')}. Run again where there is one (Linux).",
         )
     if offline := dict.fromkeys(panel.model for panel in tables.panels if panel.offline):
         yield (
@@ -69,7 +76,9 @@ def card(panel: Panel) -> Section:
 def facts(panel: Panel) -> Text:
     model = panel.model_params.get("model", panel.model)
     repeats = panel.params.get("repeats", 1)
-    parts: list[Text] = [Span("code", model), phrases.scope(panel), count(repeats, "repeat") if repeats > 1 else ""]
+    parts: list[Text] = [Span("code", model), phrases.scope(panel)]
+    if repeats > 1:
+        parts.append(count(repeats, "repeat") + (" of what arcbench played" if panel.played != panel.harnesses else ""))
     served = sorted({name for score in panel.scores.values() for name in score["served_model"].split()})
     if served not in ([], [model]) and panel.params:
         parts.insert(1, ("served by ", joined((Span("code", name) for name in served), ", ")))
@@ -99,7 +108,8 @@ def sentence(panel: Panel, comparison: Row | None) -> Text:
     if comparison["treatment"] == phrases.OTHER_MODEL:
         return lead, name, " and ", baseline, " cannot be compared: they were not served by the same model."
     if not comparison["difference"]:
-        return lead, name, " and ", baseline, " cannot be compared until both have played every game."
+        why = f" ({phrases.NOT_PLAYED})" if panel.lacks_sandbox(panel.effort, panel.challenger, panel.baseline) else ""
+        return lead, name, " and ", baseline, f" cannot be compared until both have played every game{why}."
     nouns = dict(zip(RATIOS, ("output tokens", phrases.dollars(panel)), strict=True))
     costs = [(phrases.ratio(panel, comparison, each), f" the {nouns[each]}") for each in RATIOS if comparison[each]]
     gaps = [
@@ -138,7 +148,7 @@ def reading(comparison: Row) -> Text:
         verdict = "The interval includes zero, so these games do not settle it. " if low <= 0 <= high else ""
     wins, ties, losses = map(comparison.show, ("wins", "ties", "losses"))
     cut = "difference_at_official_budget"
-    budgets = "_budget:" in comparison["differs"] or comparison[cut] != comparison["difference"]
+    budgets = changes(comparison).keys() & BUDGETS or comparison[cut] != comparison["difference"]
     return (
         (verdict, "Games: ", wins, " better, ", ties, " tied, ", losses, " worse."),
         (" Cut at the official action budget, the change is ", comparison.show(cut), ".") if budgets else "",
@@ -151,7 +161,7 @@ def score_table(panel: Panel) -> Table:
     for harness in panel.harnesses:
         scores = [panel.scores.get((effort, harness)) for effort in panel.efforts]
         rows.append([panel.swatch(harness), *(score_cell(panel, score) if score else "" for score in scores)])
-        if panel.params.get("fallback"):
+        if panel.params.get("fallback") and harness in panel.played:
             best = [best_of_two(panel, score) if score else "" for score in scores]
             rows.append([(panel.swatch(harness), ", best of two"), *best])
     header, *body = zip(*rows, strict=True) if len(rows[0]) > len(rows) else rows
@@ -161,7 +171,7 @@ def score_table(panel: Panel) -> Table:
 def score_cell(panel: Panel, score: Row) -> Text:
     value, href = score.number("rhae"), "#" + panel.anchor(score["effort"], score["harness"])
     if value is None:
-        return "incomplete", Span("aside", phrases.coverage(score))
+        return phrases.why_blank(panel, score), Span("aside", phrases.coverage(score))
     ends = Span("aside", interval(score, "rhae")) if score["rhae_low"] else ""
     if score["best_of"]:
         ends = Span("aside", best_of(int(score["best_of"])))
@@ -170,5 +180,5 @@ def score_cell(panel: Panel, score: Row) -> Text:
 
 def best_of_two(panel: Panel, score: Row) -> Text:
     if not score["best_of_two_rhae"]:
-        return "incomplete"
+        return phrases.why_blank(panel, score)
     return Link(f"#best-of-two~{panel.id}", score.show("best_of_two_rhae")), Span("aside", "best of two")

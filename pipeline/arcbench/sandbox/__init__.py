@@ -10,3 +10,15 @@ def check() -> None:
 
     with Sandbox("builtins:object"):
         pass
+
+
+@cache
+def why_unavailable() -> str:
+    """Empty where there is a sandbox."""
+    from arcbench.sandbox.host import Unavailable
+
+    try:
+        check()
+    except Unavailable as error:
+        return str(error)
+    return ""

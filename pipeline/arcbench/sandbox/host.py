@@ -30,7 +30,7 @@ class Unavailable(ArcbenchError):
         super().__init__(
             f"the sandbox for model-written code cannot start ({cause}), and that code is never run without one. "
             "It needs Linux 5.13 or later, on x86-64 or Arm64, with `landlock` in /sys/kernel/security/lsm. "
-            "Use such a machine or virtual machine, or take `schema` and `hybrid` out of the studies in params.yaml."
+            "Here, `snakemake` plays the other harnesses and marks those that run code as not played."
         )
 
 
@@ -41,8 +41,8 @@ class Fault(Exception):
 class Sandbox:
     def __init__(self, handler: str, memory_mb: int = 2048, folder: Path | None = None) -> None:
         """`handler` names a class whose instance turns requests into JSON. It may read `folder`."""
-        if sys.platform != "linux":
-            raise Unavailable(f"this is {sys.platform}")
+        if (platform := sys.platform) != "linux":  # by a name, or mypy would skip the rest on other platforms
+            raise Unavailable(f"this is {platform}")
         self.charged = 0.0  # seconds, for the last request
         self._kept, self._printed = bytearray(), 0
         self._channel, theirs = socket.socketpair()

@@ -3,7 +3,7 @@
 CREATE TABLE comparisons AS
 WITH paired AS (
     SELECT
-        other.study, other.model, other.effort, other.harness, pairs.baseline, pairs.differs,
+        other.study, other.model, other.effort, other.harness, pairs.baseline, differs, changes,
         count(other.rhae - base.rhae) AS games,
         whole_mean(base.rhae) AS baseline_rhae,
         whole_mean(other.rhae) AS rhae,
@@ -27,7 +27,7 @@ WITH paired AS (
     JOIN games AS base
         ON (base.study, base.model, base.effort, base.harness, base.game)
             = (other.study, other.model, other.effort, pairs.baseline, other.game)
-    GROUP BY other.study, other.model, other.effort, other.harness, pairs.baseline, pairs.differs
+    GROUP BY other.study, other.model, other.effort, other.harness, pairs.baseline, differs, changes
 )
 SELECT
     paired.study, paired.model, paired.effort, paired.harness, baseline, paired.games, baseline_rhae, paired.rhae,
@@ -40,8 +40,8 @@ SELECT
     cut_ends[1] AS difference_at_official_budget_low,
     cut_ends[2] AS difference_at_official_budget_high,
     CASE WHEN other.treatment = 'verified' AND base.treatment = 'verified' THEN 'verified' ELSE 'unverified' END AS treatment,
-    other.offline,
-    differs
+    other.offline OR base.offline AS offline,
+    differs, changes
 FROM paired
 JOIN scores AS other USING (study, model, effort, harness)
 JOIN scores AS base

@@ -72,22 +72,8 @@ GROUP BY model, key;
 
 -- An episode that reported no usage at all has blank tokens and dollars, never 0.
 CREATE TABLE episodes AS
-WITH budgeted AS (
-    -- The official harness ends the game at the first level that needs more than 5 times its baseline.
-    SELECT
-        *,
-        bool_and(actions <= 5 * baseline) OVER (PARTITION BY model, effort, harness, game, repeat, key ORDER BY level)
-            AS within_budget
-    FROM levels
-),
-scored AS (
-    SELECT
-        model, effort, harness, game, repeat, key,
-        game_score(level, score) AS rhae,
-        game_score(level, score * within_budget::INTEGER) AS rhae_at_official_budget
-    FROM budgeted
-    GROUP BY ALL
-)
+WITH by_play AS (SELECT *, struct_pack(model, effort, harness, game, repeat, key) AS play FROM levels),
+scored AS (SELECT play.*, rhae, rhae_at_official_budget FROM play_scores(by_play))
 SELECT
     model, effort, harness, game, repeat, key, outcome, levels_completed, actions, rhae, calls, unmetered_calls,
     input_tokens, cached_tokens, cache_write_tokens, output_tokens, reasoning_tokens, usd,

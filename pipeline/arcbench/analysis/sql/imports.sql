@@ -43,10 +43,11 @@ ORDER BY ALL;
 
 CREATE OR REPLACE TABLE comparisons AS
 SELECT
-    comparisons.*,
+    comparisons.* EXCLUDE (changes),
     other.best_of,
     base.best_of AS baseline_best_of,
-    in_words(list_concat(other.codes, base.codes), ' ') AS caveats
+    in_words(list_concat(other.codes, base.codes), ' ') AS caveats,
+    changes
 FROM comparisons
 LEFT JOIN imported_cells AS other USING (study, model, effort, harness)
 LEFT JOIN imported_cells AS base
