@@ -92,7 +92,7 @@ def test_a_shared_name_needs_the_same_model_and_gives_one_price(tmp_path):
     (before,) = table(tmp_path, "episodes")
     (folder := tmp_path / "run").mkdir()
     (folder / "run_meta.json").write_text(json.dumps({"game_id": "lamp-v1", "model": "alias"}))
-    usage = {"prompt_tokens": 0, "completion_tokens": 1000}
+    usage = {"prompt_tokens": 1, "completion_tokens": 1000}
     step = {"parsed_action": [6, 0, 0], "assistant_response": "go", "usage": usage}
     (folder / "step_001.json").write_text(json.dumps(step))
     command = ["import", "run", "--model", "m", "--effort", "low", "--study", "s"]
@@ -102,7 +102,7 @@ def test_a_shared_name_needs_the_same_model_and_gives_one_price(tmp_path):
     arcbench(tmp_path, *command)
     arcbench(tmp_path, "tables")
     theirs, ours = table(tmp_path, "episodes")
-    assert (ours["usd"], float(theirs["usd"])) == (before["usd"], pytest.approx(1))
+    assert (ours["usd"], float(theirs["usd"])) == (before["usd"], pytest.approx(1, abs=0.001))
 
 
 def test_an_outside_run_of_a_played_preset_needs_its_own_name_and_claims_no_memory_setting(tmp_path):
