@@ -153,7 +153,7 @@ def test_a_date_that_dvc_cannot_read_is_pointed_out(tmp_path, caplog):
 def test_a_spec_read_back_from_a_log_has_the_same_key(tmp_path):
     keys(tmp_path, GOOD)
     for episode in Project(tmp_path).studies["memory"]:
-        assert Header.parse(msgspec.json.encode(Header.new(episode.spec))).spec.key == episode.key
+        assert Header.parse(msgspec.json.encode(Header.new(episode.spec)), "it").spec.key == episode.key
 
 
 def test_an_identity_stands_in_for_an_endpoint_that_moves(tmp_path):

@@ -8,7 +8,6 @@ from arcbench.core.errors import ArcbenchError
 from arcbench.environments.arc.drawing import HEIGHTS, Flat, Scene
 from arcbench.environments.arc.palette import PALETTE
 from arcbench.environments.arc.pictures import BACKDROP, COLOURS, LINE
-from arcbench.runtime.context import PICTURE_BYTES
 from visual.scripts import Table, noise, region, rgb
 
 SCALES = range(2, 17)
@@ -140,7 +139,7 @@ def test_the_size_assumed_for_a_picture_is_a_bound(observation, scale):
     table, side = Table(observation=observation, scale=scale), 64 * scale
     views = [{"label": "a", "turn": 0}, {"label": "b", "turn": 0, "region": region(1, 1, side - 7, side - 7)}]
     for picture in table.call("inspect", question="?", views=views).pictures:
-        assert len(picture.base64) <= side * PICTURE_BYTES[observation]
+        assert len(picture.base64) <= picture.most_bytes
 
 
 def test_every_colour_can_have_a_symbol():

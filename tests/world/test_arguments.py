@@ -81,7 +81,7 @@ def test_any_arguments_get_an_answer_that_can_be_journalled(harness, name):
             session.install(STILL)
             session.explore(1, 1)
             session.call("write_file", path="notes.md", content="# print(1)")
-        session.harness.memory.pending = True  # or a checkpoint is refused unread
+        session.harness.chat.memory.pending = True  # or a checkpoint is refused unread
 
         @settings(max_examples=15 if name == "run_python" else 50)
         @given(written_arguments(session.harness.tools[name].spec.parameters))
