@@ -14,5 +14,5 @@ studies: # each is a cross product, and a section of the report
   harnesses:
     models: [offline]
     efforts: [high]
-    harnesses: [official, vista, schema, hybrid, preserved] # schema and hybrid need Linux: see docs/sandbox.md
+    harnesses: [official, vista, schema, hybrid, preserved] # schema and hybrid need Linux: see docs/schema.md#the-sandbox
     games: all

@@ -59,12 +59,14 @@ def quick_collections():
 
 
 @pytest.fixture(scope="session")
-def installed(tmp_path_factory):
+def uv():
+    return os.environ.get("UV") or shutil.which("uv") or pytest.skip("needs uv: run the tests with `make test`")
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory, uv):
     """The programs of an environment that has this checkout's wheel. Parallel workers share one."""
-    checkout, uv = Path(__file__).parents[1], os.environ.get("UV") or shutil.which("uv")
-    if not uv:
-        pytest.skip("needs uv: run the tests with `make test`")
-    base = tmp_path_factory.getbasetemp()
+    checkout, base = Path(__file__).parents[1], tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "installed"
     with FileLock(f"{folder}.lock"):
         if not (folder / "venv/bin/arcbench").exists():

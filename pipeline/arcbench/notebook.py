@@ -9,7 +9,7 @@ from duckdb import DuckDBPyRelation as Relation
 
 from arcbench.analysis import TABLES
 from arcbench.analysis.views import VIEWS, open_views
-from arcbench.core.errors import suggest
+from arcbench.core.errors import ArcbenchError, suggest
 from arcbench.store.project import Project
 
 NAMES = (*TABLES, *VIEWS)
@@ -67,8 +67,10 @@ def load(path: str | os.PathLike[str] = ".") -> ProjectData:
     Raises ArcbenchError if the folder holds no valid params.yaml.
     """
     project = Project(Path(path).expanduser())
-    if (folder := project.plan.games_dir) and not folder.exists():
+    try:
+        len(project.studies)
+    except ArcbenchError:  # a clone may lack the games or a package, which then count as the tables recorded them
         from arcbench.exchange.recorded import Recorded
 
-        project = Recorded(project.root)  # a clone: the games count as the tables recorded them
+        project = Recorded(project.root)
     return ProjectData(project.root, open_views(project))

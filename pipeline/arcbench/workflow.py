@@ -78,10 +78,10 @@ class Workflow:
         is_there = self.results.settle if self.acts else self.results.exists
         missing = [episode for episode in distinct(episodes) if not is_there(episode)]
         self.results.refuse_to_pay_again(missing)
-        if (
-            unplayable := {episode.path for episode in missing if lacks_sandbox(self.project, episode)}
-            - self.not_played
-        ):
+        for harness in {episode.name.harness for episode in missing}:
+            self.project.plan.harnesses[harness].load()
+        unplayable = {episode.path for episode in missing if lacks_sandbox(self.project, episode)} - self.not_played
+        if unplayable:
             print(f"Warning: {len(unplayable)} episode(s) are left out: {sandbox.why_unavailable()}", file=sys.stderr)
             self.not_played |= unplayable
         return [episode.path for episode in missing if episode.path not in self.not_played]
@@ -118,9 +118,11 @@ class Workflow:
     @property
     def providers(self) -> dict[str, Callable[[Any], int]]:
         """A resource per provider, of which each episode takes one."""
-        models = self.project.plan.models
+        plan = self.project.plan
 
         def taken(provider: str) -> Callable[[Any], int]:
-            return lambda wildcards: int(models[wildcards.model].provider == provider)
+            return lambda wildcards: int(
+                any(each.provider == provider for each in plan.models_of(wildcards.model, wildcards.harness).values())
+            )
 
-        return {model.provider: taken(model.provider) for model in models.values()}
+        return {model.provider: taken(model.provider) for model in plan.models.values()}

@@ -9,7 +9,7 @@ import pytest
 
 from agents.own import course, played, project
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import End, File, Mark, Message, Remembered, Request, Step, ToolResult
+from arcbench.core.events import End, Failure, File, Mark, Message, Remembered, Reply, Request, Step, ToolResult
 from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Pure, Replies
 from arcbench.offline.server import StandIn, always
@@ -58,7 +58,7 @@ def test_an_agent_is_scored_and_audited_on_every_api(api, memory, tmp_path):
         memory.get("reasoning", "discarded"),
         server.calls,
     )
-    assert int(row["output_tokens"]) == sum(bill.output_tokens for bill in server.billed)
+    assert int(row["output_tokens"]) == sum(bill.output for bill in server.billed)
     assert [event.text for event in events(path, Message)] == [
         "Play.",
         *(t.text for t in server.requests[-1].prompt.turns[::2]),
@@ -149,7 +149,8 @@ def test_calls_made_side_by_side_resume_with_each_reply_in_its_place(way, stop_a
     votes = [event.text for event in events(path, File)]
     assert votes[: len(before)] == before and len(server.billed) == 12
     assert sorted(int(vote.partition(":")[0]) for line in votes for vote in line.split()) == list(range(12))
-    assert any(isinstance(a, Request) and isinstance(b, Request) for a, b in itertools.pairwise(events(path)))
+    exchanged = events(path, Request | Reply | Failure)
+    assert any(isinstance(a, Request) and isinstance(b, Request) for a, b in itertools.pairwise(exchanged))
     arcbench(tmp_path, "tables")
     assert table(tmp_path, "episodes")[0]["unmetered_calls"] == "0"
     stops = arcbench(tmp_path, "sql", "SELECT stop, count(*) FROM calls GROUP BY ALL ORDER BY ALL").split()[2:]
@@ -196,7 +197,8 @@ def test_a_second_model_is_priced_at_its_own_rates_and_is_in_the_key(tmp_path):
         while True:
             episode.act(episode.chat("Play.").ask(second.ask("Well?").text).text)
     """
-    rates = {"m": {"input": 1, "output": 1}, "small": {"input": 100, "output": 100}}
+    kinds = ("input", "cached", "cache_write", "output")
+    rates = {"m": dict.fromkeys(kinds, 1), "small": dict.fromkeys(kinds, 100)}
     with StandIn(BRAIN, record=True) as first, StandIn(BRAIN, record=True) as second:
         options = {
             "models": {"small": served(second, "openai-chat")},
@@ -205,12 +207,11 @@ def test_a_second_model_is_priced_at_its_own_rates_and_is_in_the_key(tmp_path):
         path = played(tmp_path, first, code, {"adviser": "small"}, **options)
     arcbench(tmp_path, "tables")
     [row] = table(tmp_path, "episodes")
-    own, other = (sum(bill.input_tokens + bill.output_tokens for bill in each.billed) for each in (first, second))
-    assert (
-        float(row["usd"])
-        == pytest.approx(Project(tmp_path).ledger.usd)
-        == pytest.approx((own + 100 * other) / 1e6, rel=0.3)
+    own, other = (
+        sum(bill.uncached + bill.cache_read + bill.cache_write + bill.output for bill in each.billed)
+        for each in (first, second)
     )
+    assert float(row["usd"]) == pytest.approx(Project(tmp_path).ledger.usd) == pytest.approx((own + 100 * other) / 1e6)
     assert (row["served_model"], second.requests[0].prompt.effort) == ("gpt-5.6-sol", "high")
     assert "Confirmed" in arcbench(tmp_path, "audit")
     options["models"]["small"]["model"] = "another"

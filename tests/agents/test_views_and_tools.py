@@ -39,7 +39,7 @@ def test_views_take_the_place_of_the_frames_or_stand_beside_them(preset, views, 
     newest = server.requests[-1].prompt.turns[-1]
     is_list = isinstance(views, list)
     assert "It is turn 2." in newest.text and len(newest.pictures) == 2 * is_list
-    assert ("4" * 64 in newest.text, "4, 4, 4" in newest.text) == (is_list, False)
+    assert ("64x64\n" in newest.text, "4, 4, 4" in newest.text) == (is_list, False)
     assert newest.text in [event.text for event in events(path, Message | ToolResult)]
 
 

@@ -4,12 +4,11 @@ import time
 
 import pytest
 
-from arcbench.agents.composed.text import subsample
 from arcbench.core.conversation import digest_of
 from arcbench.core.events import End, Reply, Request, Step
 from arcbench.core.game import Action
 from arcbench.environments.arc.parser import parse_action
-from arcbench.environments.arc.views import View
+from arcbench.environments.arc.views import View, subsample
 from kit import bare_spec, run_bare
 
 CLICK_JSON = '{"actions":[{"action_type":"ACTION6","x":26,"y":36}]}'

@@ -204,18 +204,16 @@ def test_published_plays_score_as_on_arcs_server(tmp_path, shared_data, real_gam
     assert {row["game"]: float(row["rhae"]) for row in table(tmp_path, "episodes")} == pytest.approx(expected, abs=1e-9)
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_an_installed_package_makes_a_project_that_runs(tmp_path, source):
-    checkout, uv = Path(__file__).parents[2], os.environ.get("UV") or shutil.which("uv")
-    if not uv:
-        pytest.skip("needs uv: run the tests with `make test`")
-    package = f"git+{checkout.as_uri()}"
-    if source == "wheel":
-        run(checkout, uv, "build", "--out-dir", tmp_path / "dist")
-        [package] = tmp_path.glob("dist/*.whl")
+@pytest.mark.slow
+def test_the_package_installs_from_git(tmp_path, uv):
+    checkout = Path(__file__).parents[2]
     run(checkout, uv, "venv", tmp_path / "venv")
-    run(checkout, uv, "pip", "install", "--no-compile-bytecode", "--python", tmp_path / "venv", package)
-    folder, programs = tmp_path / "project", tmp_path / "venv/bin"
+    run(checkout, uv, "pip", "install", "--python", tmp_path / "venv", f"git+{checkout.as_uri()}")
+    test_an_installed_package_makes_a_project_that_runs(tmp_path, tmp_path / "venv/bin")
+
+
+def test_an_installed_package_makes_a_project_that_runs(tmp_path, installed):
+    folder, programs = tmp_path / "project", installed
     run(tmp_path, programs / "arcbench", "init", folder)
     params = folder / "params.yaml"
     params.write_text(params.read_text().replace("games: all", "games: [lamp]").replace("[minimal, high]", "[high]"))

@@ -20,8 +20,8 @@ from arcbench.store.project import Project
 FILES_PER_SCAN = 250
 TOKENS = [name for name in Usage.__struct_fields__ if name.endswith("_tokens")]
 TOKEN_COLUMNS = ", ".join(f"{name} BIGINT" for name in TOKENS)
-FACTS = f"""key TEXT, level INTEGER, tier TEXT, compaction BOOLEAN, above INTEGER, actions BIGINT,
-    levels_completed INTEGER, outcome TEXT, calls BIGINT, metered_calls BIGINT, compactions BIGINT,
+FACTS = f"""key TEXT, level INTEGER, other_model TEXT, tier TEXT, compaction BOOLEAN, above INTEGER,
+    actions BIGINT, levels_completed INTEGER, outcome TEXT, calls BIGINT, metered_calls BIGINT, compactions BIGINT,
     kept BIGINT, discarded BIGINT, unverified BIGINT, {TOKEN_COLUMNS},
     served_models TEXT[], stated_usd DOUBLE, unstated_calls BIGINT"""
 LISTED = """study TEXT, model TEXT, effort TEXT, harness TEXT, game TEXT, repeat INTEGER, key TEXT, baselines INTEGER[],
@@ -62,7 +62,12 @@ def score_episodes(project: Project, episodes: Sequence[Planned]) -> dict[Name, 
 def score(project: Project, episodes: Sequence[Planned], listed: list[tuple[Any, ...]]) -> Database:
     database = connect()
     create(database, "listed", LISTED, listed)
-    prices = {episode.name.model: price_of(project, episode) for episode in episodes}
+    setups = {(episode.name.model, episode.name.harness): episode.spec for episode in episodes}
+    prices = {
+        (model, other_model): price
+        for (model, _), spec in setups.items()
+        for other_model, price in project.prices_of(spec, model).items()
+    }
     thresholds = sorted({threshold for price in prices.values() for threshold in price.thresholds})
     create(database, "facts", FACTS, [])
     database.from_arrow(SCHEMA.empty_table()).create("no_logs")
@@ -79,16 +84,12 @@ def literal(path: Path) -> str:
     return "".join(f"[{character}]" if character in "*?[" else character for character in str(path))
 
 
-def price_of(project: Project, episode: Planned) -> Price:
-    if episode.name.model in project.plan.models:  # also a run from elsewhere, so that a pair has one price
-        return project.plan.models[episode.name.model].price
-    return Price(episode.spec.model.model, project.plan.params.prices.as_of)
-
-
-def priced_rows(database: Database, prices: dict[str, Price]) -> Iterator[tuple[Any, ...]]:
+def priced_rows(database: Database, prices: dict[tuple[str, str | None], Price]) -> Iterator[tuple[Any, ...]]:
     query = "FROM facts JOIN (SELECT DISTINCT model, key FROM listed) USING (key) WHERE tier IS NOT NULL"
-    for row in records(database, f"SELECT model, key, tier, compaction, above, {', '.join(TOKENS)} {query}"):
-        price, tokens = prices[row["model"]], {name: row[name] for name in TOKENS}
+    for row in records(
+        database, f"SELECT model, other_model, key, tier, compaction, above, {', '.join(TOKENS)} {query}"
+    ):
+        price, tokens = prices[row["model"], row["other_model"]], {name: row[name] for name in TOKENS}
         cost = price.cost(Usage(tier=row["tier"], **tokens), bisect_right(price.thresholds, row["above"] or 0))
         yield row["model"], row["key"], row["compaction"], *tokens.values(), *(cost or [None] * 5)
 

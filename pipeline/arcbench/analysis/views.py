@@ -9,6 +9,7 @@ from arcbench.analysis.compute import compute, literal
 from arcbench.analysis.database import Database, sql
 from arcbench.analysis.manifest import is_current
 from arcbench.config.plan import Name, Planned
+from arcbench.store.inventory import refuse_if_newer
 from arcbench.store.project import Project
 from arcbench.store.results import Results
 
@@ -39,6 +40,8 @@ def open_views(project: Project) -> Database:
     paths = {key: path for key, *name in rows if is_here(path := Name(*name).path(key))}
     if missing:
         logger.warning("%d listed episode(s) have no log here, so they are left out.", len(missing))
+    for path in paths.values() if current else ():
+        refuse_if_newer(project.root / path)
     read_logs(database, [literal(project.root / path) for path in paths.values()])
     database.execute(sql("views"))
     database.execute("SET temp_directory = ?", [f"{tempfile.gettempdir()}/arcbench-{uuid.uuid4().hex}"])

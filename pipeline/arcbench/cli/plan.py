@@ -23,6 +23,8 @@ def command() -> None:
     cells = gather(Selection(project), results)
     broken_games = check_games(project)
     pending_episodes = [episode for cell in cells.values() for episode in cell.pending]
+    for harness in {episode.name.harness for episode in pending_episodes}:
+        project.plan.harnesses[harness].load()
     # Before any figure, since these need fetching and would be priced as if they were still to be played.
     results.refuse_to_pay_again(episode for episode in pending_episodes if project.ledger.owed(episode.key))
     rows, forecasts = [], []

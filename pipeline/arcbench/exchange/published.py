@@ -1,4 +1,4 @@
-"""The published record: each study's claims beside what its own figures come to. See docs/published.md."""
+"""The published record: each study's claims beside what its own figures come to. See docs/auditing.md."""
 
 import csv
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""A confined process for code that a model wrote: see docs/sandbox.md."""
+"""A confined process for code that a model wrote: see docs/schema.md#the-sandbox."""
 
 from functools import cache
 

@@ -59,7 +59,7 @@ class Project:
         return next((each for each in same if each.label == name), same[0] if same else None)
 
     def _price_of(self, spec: ModelSpec, name: str | None) -> Price:
-        choice = self.model_of(spec, name)
+        choice = self.model_of(spec, name) or self.plan.models.get(name or "")  # the second for a run from elsewhere
         return choice.price if choice else Price(spec.model, self.plan.params.prices.as_of, spec.endpoint)
 
     def superseded_key(self, episode: Planned) -> str | None:

@@ -1,4 +1,4 @@
-"""The replay viewer: two episodes side by side, from disk. See docs/replays.md."""
+"""The replay viewer: two episodes side by side, from disk. See docs/logs.md#replays."""
 
 from arcbench.viewer.site import link, write_replays
 

@@ -42,6 +42,7 @@ STOPS = {
     "failed": "The call failed",
     "unanswered": "No answer came",
 }
+MESSAGES = {"message": "Message from the harness", "system": "System prompt", "tools": "Tools on offer"}
 MARKS = {
     "truncation": "The oldest messages were dropped",
     "compaction": "The server compacted the context",
@@ -68,6 +69,8 @@ class Call(Part):
     """A request to the model with whatever came of it."""
 
     purpose: str = "play"
+    chat: str | None = None
+    model: str | None = None  # where it is not the study's
     messages: int = 0
     pictures: int = 0
     context: int = 0  # tokens
@@ -118,8 +121,10 @@ def action_name(step: Step) -> str:
 
 
 def read_replay(header: Header, events: Iterable[Event]) -> Replay:
-    replay, call = Replay(header), None
-    waiting: list[tuple[str | None, Use]] = []  # tool calls with no result yet, by their ids
+    replay = Replay(header)
+    # Both by the number of their call, which only the chats of a user's code have.
+    unanswered: dict[int | None, Call] = {}
+    waiting: dict[int | None, list[tuple[str | None, Use]]] = {}  # tool calls with no result yet, with their ids
     for event in events:
         now = replay.entries[-1]
         match event:
@@ -128,21 +133,23 @@ def read_replay(header: Header, events: Iterable[Event]) -> Replay:
                 replay.entries.append([])
             case Request(purpose=purpose, messages=messages, pictures=pictures, estimated_tokens=tokens):
                 call = Call(purpose=purpose, messages=messages, pictures=pictures, context=tokens, estimated=True)
+                call.chat, call.model, unanswered[event.call] = event.chat, event.other_model, call
                 now.append(call)
             case Reply() | Failure():
-                if call is None:  # runs from elsewhere may have no requests
-                    now.append(call := Call())
-                waiting, call = answer(call, event), None
+                if event.call not in unanswered:  # runs from elsewhere may have no requests
+                    now.append(unanswered.setdefault(event.call, Call()))
+                waiting[event.call] = answer(unanswered.pop(event.call), event)
             case Remembered(name="call") if header.spec.origin == "external":
                 name, arguments = msgspec.json.decode(event.native, type=tuple[str, str])
                 now.append(use := Use(name=name, arguments=arguments))
-                waiting = [(None, use)]
+                waiting[None] = [(None, use)]
             case ToolResult():  # shown with its call, though logged after the steps that the call took
-                at = next((at for at, (call_id, _) in enumerate(waiting) if call_id in (event.call_id, None)), None)
+                uses = waiting.get(event.call, [])
+                at = next((at for at, (call_id, _) in enumerate(uses) if call_id in (event.call_id, None)), None)
                 if at is None:
                     now.append(use := Use(name=event.name))
                 else:
-                    _, use = waiting.pop(at)
+                    _, use = uses.pop(at)
                 use.result, use.is_error = event.text, event.is_error
             case Message() | Mark() | File():
                 now.append(event)

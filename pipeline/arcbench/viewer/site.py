@@ -77,11 +77,11 @@ def page(cards: Sequence[Card], packs: Sequence[bytes] = (), step: int = 0) -> s
     from jinja2 import Environment, FileSystemLoader
 
     from arcbench.environments.arc.palette import PALETTE
-    from arcbench.viewer.replay import MARKS, OFFLINE, OUTCOMES, STOPS
+    from arcbench.viewer.replay import MARKS, MESSAGES, OFFLINE, OUTCOMES, STOPS
 
     environment = Environment(loader=FileSystemLoader(HERE / "page"), autoescape=True, keep_trailing_newline=True)
     environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(value, separators=(",", ":"))
-    words = {"marks": MARKS, "outcomes": OUTCOMES, "stops": STOPS}
+    words = {"marks": MARKS, "messages": MESSAGES, "outcomes": OUTCOMES, "stops": STOPS}
     return environment.get_template("replay.html").render(
         site={"cards": cards, "palette": PALETTE, "alone": bool(packs), "step": step} | words,
         offline=OFFLINE,

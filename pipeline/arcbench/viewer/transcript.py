@@ -7,7 +7,7 @@ import click
 from arcbench.core.escapes import one_line, printable
 from arcbench.core.events import File, Mark, Message, Step
 from arcbench.environments.arc.palette import PALETTE
-from arcbench.viewer.replay import MARKS, OFFLINE, OUTCOMES, STOPS, Call, Entry, Replay, Use, action_name
+from arcbench.viewer.replay import MARKS, MESSAGES, OFFLINE, OUTCOMES, STOPS, Call, Entry, Replay, Use, action_name
 from arcbench.viewer.site import Card
 
 GIST = 48  # characters of a reply in the list of steps
@@ -77,7 +77,8 @@ def describe(entry: Entry) -> Iterator[str]:
     match entry:
         case Call(usage=usage):
             tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out" if usage else "usage not reported"
-            yield ". ".join([f"Call ({entry.purpose}): {tokens}", *filter(None, [STOPS.get(entry.stop)])])
+            about = ", ".join(filter(None, [entry.purpose, entry.chat and f"chat {entry.chat}", entry.model]))
+            yield ". ".join([f"Call ({one_line(about)}): {tokens}", *filter(None, [STOPS.get(entry.stop)])])
             yield from quoted("Reasoning", entry.reasoning)
             yield from quoted("Error" if entry.stop == "failed" else "Reply", entry.text)
             for use in entry.uses:
@@ -88,11 +89,15 @@ def describe(entry: Entry) -> Iterator[str]:
             )
             yield from quoted("Error" if entry.is_error else "Result", entry.result or "")
         case Message():
-            yield from quoted("Message from the harness", entry.text)
+            yield from quoted(MESSAGES.get(entry.name or "", MESSAGES["message"]) + in_chat(entry.chat), entry.text)
         case Mark():
             yield one_line(MARKS.get(entry.name, entry.name))
         case File():
             yield from quoted(f"{'Removed' if entry.text is None else 'Wrote'} {entry.name}", entry.text or "(no text)")
+
+
+def in_chat(chat: str | None) -> str:
+    return f" (chat {chat})" if chat else ""
 
 
 def quoted(title: str, text: str) -> Iterator[str]:

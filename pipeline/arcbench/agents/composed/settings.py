@@ -39,17 +39,17 @@ class Settings(HarnessSettings):
 
     @property
     def own_code(self) -> tuple[str, ...]:
-        return tuple(name for name in (*self.view.observation, *self.tools) if name not in VIEWS | TOOLS)
+        return tuple(name for name in (*self.view.names, *self.tools) if name not in VIEWS | TOOLS)
 
     @property
     def pictures_per_action(self) -> int:
-        return self.view.frames * sum(name in DRAWN for name in self.view.observation)
+        return self.view.frames * sum(name in DRAWN for name in self.view.names)
 
     @property
     def ways_to_show_less(self) -> list[str]:
         ways = {
             "frames: 1": self.view.frames > 1,
-            "observation: hex": "numbers" in self.view.observation,
+            "observation: hex": "numbers" in self.view.names,
             "scale: 4": self.pictures_per_action and self.view.scale > 4,
         }
         return [setting for setting, helps in ways.items() if helps]

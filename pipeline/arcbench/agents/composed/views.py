@@ -4,13 +4,13 @@ from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BeforeValidator, Field, field_serializer, field_validator
+from pydantic import Field, field_validator
 
 from arcbench.agents.composed.parts import VIEWS, known_or_own
 from arcbench.core import own_code
 from arcbench.core.conversation import Part
 from arcbench.core.game import SIDE, Grid
-from arcbench.core.settings import PartSettings, one_or_more
+from arcbench.core.settings import PartSettings
 from arcbench.environments.arc.views import View, subsample
 from arcbench.runtime.content import parts_of
 
@@ -21,24 +21,26 @@ DRAWN = ("picture", "scene")
 
 
 class ViewSettings(PartSettings):
-    observation: Annotated[tuple[str, ...], BeforeValidator(one_or_more), Field(min_length=1)] = ("numbers",)
+    observation: str | tuple[str, ...] = "numbers"
     frames: Annotated[int, Field(ge=1, le=16)] = 7  # of one action, shown unasked
     scale: Annotated[int, Field(ge=2, le=16)] = 8  # a picture's side is 64 times this
     grid_lines: bool = True
 
-    @field_validator("observation")
+    @field_validator("observation", mode="before")
     @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(known_or_own(name, VIEWS, "view") for name in names))
+    def _known(cls, given: object) -> str | tuple[str, ...]:
+        listed = given if isinstance(given, list | tuple) and given else [given]
+        names = tuple(dict.fromkeys(known_or_own(str(name), VIEWS, "view") for name in listed))
+        return names[0] if len(names) == 1 else names
 
-    @field_serializer("observation")
-    def _one_stands_alone(self, names: tuple[str, ...]) -> str | list[str]:
-        return names[0] if len(names) == 1 else list(names)
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.observation,) if isinstance(self.observation, str) else self.observation
 
     @property
     def main(self) -> str:
         """The first built-in view. Clicks and the archive go by its coordinates."""
-        return next((name for name in self.observation if name in VIEWS), "numbers")
+        return next((name for name in self.names if name in VIEWS), "numbers")
 
     @property
     def is_drawn(self) -> bool:
@@ -53,8 +55,8 @@ class Views:
     def __init__(self, episode: "Episode", settings: ViewSettings) -> None:
         self.episode, self.settings = episode, settings
         self.main = built_in(settings.main, settings)
-        self.of_frames = [built_in(name, settings) for name in settings.observation if name in VIEWS]
-        self._own = {name: own_code.find(name) for name in settings.observation if name not in VIEWS}
+        self.of_frames = [built_in(name, settings) for name in settings.names if name in VIEWS]
+        self._own = {name: own_code.find(name) for name in settings.names if name not in VIEWS}
 
     def chosen(self, frame_count: int) -> list[int]:
         """The frames that are shown unasked."""

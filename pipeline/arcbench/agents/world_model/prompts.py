@@ -45,7 +45,7 @@ def paragraphs(settings: Settings) -> Iterator[str]:
     yield GAME
     if settings.view.is_drawn:
         yield picture(settings)
-    elif "hex" in settings.view.observation:
+    elif "hex" in settings.view.names:
         yield "A grid is shown as one line per row, with one hexadecimal digit per cell."
     if settings.has_program:
         yield "\n".join([method(settings), *(f"{n}. {step}" for n, step in enumerate(steps(settings), 1))])

@@ -9,7 +9,7 @@ passes AS (
     SELECT
         parse_filename(filename, true) AS key,
         kind, level, levels_completed, action_id, outcome, purpose, treatment, stop, name, served_model, stated_usd,
-        usage IS NOT NULL AS has_usage,
+        other_model, usage IS NOT NULL AS has_usage,
         -- One row per billed pass; the first also stands for the event.
         unnest(CASE WHEN len(usage) > 0 THEN usage ELSE [NULL] END) AS pass,
         unnest(range(greatest(len(usage), 1))) = 0 AS is_event
@@ -28,6 +28,7 @@ events AS (
 SELECT
     key,
     level,
+    other_model,
     pass.tier,
     pass.compaction OR purpose IN ('summary', 'handoff', 'compaction') IS TRUE AS compaction,
     -- Requests between the same price thresholds can be summed and priced as one.
@@ -47,7 +48,7 @@ SELECT
     sum(pass.cache_write_long_tokens) AS cache_write_long_tokens,
     sum(outputs) AS output_tokens,
     sum(least(pass.reasoning_tokens, outputs)) AS reasoning_tokens,
-    list(DISTINCT served_model) FILTER (served_model <> '') AS served_models,
+    list(DISTINCT served_model) FILTER (served_model <> '' AND other_model IS NULL) AS served_models,
     sum(stated_usd) FILTER (is_event) AS stated_usd,
     count(*) FILTER (is_event AND pass IS NOT NULL AND stated_usd IS NULL) AS unstated_calls
 FROM events

@@ -23,15 +23,23 @@ WHERE kind = 'step';
 CREATE MACRO tokens(usage, field) AS
     CASE WHEN usage IS NOT NULL THEN coalesce(list_sum(list_transform(usage, lambda pass: pass[field])), 0) END::BIGINT;
 
--- An answer directly follows its request. A request may have none, and runs from elsewhere may log answers alone.
+-- An answer follows its request among the events of one `call`. A request may have none, and runs from elsewhere may
+-- log answers alone.
 CREATE VIEW calls AS
-WITH requests AS (
-    SELECT model, effort, harness, game, repeat, key, step, event + 1 AS event, purpose, messages, pictures
-    FROM events
+WITH exchanged AS (
+    SELECT *, lead({'kind': kind, 'event': event, 'step': step}) OVER (PARTITION BY key, call ORDER BY event) AS next
+    FROM (SELECT * FROM events WHERE kind IN ('request', 'reply', 'failure'))
+),
+requests AS (
+    SELECT
+        model, effort, harness, game, repeat, key, purpose, messages, pictures, chat, other_model,
+        if(next.kind <> 'request', next.step, step) AS step,
+        if(next.kind <> 'request', next.event, event) AS event
+    FROM exchanged
     WHERE kind = 'request'
 ),
 answers AS (
-    SELECT * EXCLUDE (messages, pictures) FROM events WHERE kind IN ('reply', 'failure')
+    SELECT * EXCLUDE (messages, pictures, chat, other_model) FROM events WHERE kind IN ('reply', 'failure')
 )
 SELECT
     model, effort, harness, game, repeat, key, step, event,
@@ -43,11 +51,11 @@ SELECT
     tokens(usage, 'cache_write_tokens') AS cache_write_tokens,
     tokens(usage, 'output_tokens') AS output_tokens,
     tokens(usage, 'reasoning_tokens') AS reasoning_tokens,
-    milliseconds, served_model, stated_usd, stop_details, text, reasoning
+    milliseconds, served_model, stated_usd, stop_details, text, reasoning, chat, other_model
 FROM requests
 FULL JOIN answers USING (model, effort, harness, game, repeat, key, step, event);
 
--- A reply's calls are answered in order, before the next reply. Ids cannot pair them: some servers repeat theirs.
+-- A reply's calls are answered in order, before the next reply of its `call`. Ids cannot pair them: some servers repeat theirs.
 CREATE VIEW tool_calls AS
 WITH asked AS (
     SELECT
@@ -63,7 +71,7 @@ WITH asked AS (
     WHERE kind = 'external' AND name = 'call'
 ),
 results AS (
-    SELECT key, event, kind, text, is_error, max(event) FILTER (kind <> 'tool') OVER (PARTITION BY key ORDER BY event) AS asker
+    SELECT key, event, kind, text, is_error, max(event) FILTER (kind <> 'tool') OVER (PARTITION BY key, call ORDER BY event) AS asker
     FROM logged
     WHERE kind IN ('reply', 'tool') OR (kind = 'external' AND name = 'call')
 ),

@@ -13,6 +13,7 @@ function fold(kind, open, summary, ...content) {
 // Focusable, so that a long text can be scrolled by keyboard.
 const block = (className, ...content) => Object.assign(make("div", `text ${className}`, ...content), { tabIndex: 0 });
 const aside = (text) => make("span", "aside", text);
+const inChat = ({ chat }) => chat && `chat ${chat}`;
 
 function tokensOf({ usage, milliseconds }) {
   if (!usage) return "usage not reported";
@@ -29,7 +30,7 @@ function showCall(call, episode) {
   const who = PURPOSES[call.purpose ?? "play"];
   return make(
     "article", "call",
-    make("h3", "", episode.offline ? who.replace("Model", "Offline player") : who, " ", aside(tokensOf(call))),
+    make("h3", "", episode.offline ? who.replace("Model", "Offline player") : who, " ", aside(dotted(inChat(call), call.model, tokensOf(call)))),
     stop && make("p", "warning", stop),
     call.reasoning && fold("reasoning", true, ["Reasoning"], block("reasoning", call.reasoning)),
     call.text && block("reply", call.text),
@@ -60,7 +61,10 @@ function showUse({ name, arguments: written = "", result, is_error }) {
 function showEntry(entry, episode) {
   if (entry.kind === "call") return showCall(entry, episode);
   if (entry.kind === "use") return showUse(entry);
-  if (entry.kind === "message") return fold("message", false, ["Message from the harness"], block("code", entry.text));
+  if (entry.kind === "message") {
+    const title = [SITE.messages[entry.name] ?? SITE.messages.message, entry.chat && " ", entry.chat && aside(inChat(entry))];
+    return fold(entry.name ?? "message", false, title, block("code", entry.text));
+  }
   if (entry.kind === "mark") return make("p", "mark", SITE.marks[entry.name] ?? entry.name);
   return make("p", "written", entry.lines ? "Wrote " : "Removed ", make("code", "", entry.name));
 }
