@@ -97,7 +97,7 @@ def both_sides(change: Change) -> tuple[str, str]:
 
 def spelt(value: object) -> str:
     """Words and lists of words as they are, and as JSON whatever could be taken for something else."""
-    words = value if isinstance(value, list) else [] if value is None else [value]
+    words: list[Any] = value if isinstance(value, list) else [] if value is None else [value]
     if all(isinstance(word, str) and BARE_WORD.fullmatch(word) for word in words):
         return " ".join(words) or "none"
     return f"{value:g}" if isinstance(value, float) else as_json(value)
