@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from arcbench import sandbox
+from arcbench.analysis.manifest import is_current
+from arcbench.store.project import Project
+from arcbench.store.results import Results
 from kit import play, run, study, table, write_params
 from report_kit import arcbench, markdown
 
@@ -35,9 +38,6 @@ def test_the_report_is_written_and_a_machine_with_a_sandbox_completes_it(tmp_pat
     assert "| not played: no sandbox (0 of 1 episodes) |" in markdown(root)
     assert "Not played here." in markdown(root)
     assert "for want of a sandbox" in arcbench(root, "audit", "--cores=1")
-    written = (root / "reports/report.md").stat().st_mtime_ns
-    run(root, "snakemake", "--cores", 1, **mac)
-    assert (root / "reports/report.md").stat().st_mtime_ns == written
 
     run(root, "snakemake", "--cores", 1)
     assert scored(root) == {"plain": True, "coder": True}
@@ -57,6 +57,14 @@ def unplayed(tmp_path, monkeypatch):
     return tmp_path
 
 
+def test_the_tables_stay_current_only_while_there_is_no_sandbox(unplayed, monkeypatch):
+    project = Project(unplayed)
+    assert is_current(project, Results(project))
+    monkeypatch.setattr(sandbox, "why_unavailable", lambda: "")
+    assert not is_current(project, Results(project))
+    assert "2 episode(s) have no log" in arcbench(unplayed, "tables", ok=False)
+
+
 def test_a_log_that_arrives_later_is_used(unplayed):
     play(unplayed, "coder")
     assert "have logs now" in arcbench(unplayed, "audit", "--cores=1", ok=False)
@@ -73,3 +81,8 @@ def test_the_audit_excuses_only_an_episode_that_runs_code(unplayed):
     stated["not_played"].append(str(log.relative_to(unplayed)))
     manifest.write_text(json.dumps(stated))
     assert "the log of m/low/plain/door is missing" in arcbench(unplayed, "audit", "--cores=1", ok=False)
+
+
+def test_no_game_counts_as_won_tied_or_lost(unplayed):
+    arcbench(unplayed, "report")
+    assert "| not played: no sandbox | \N{EN DASH} |" in markdown(unplayed)

@@ -48,7 +48,7 @@ def comparisons(panel: Panel) -> Iterator[Block | None]:
             Link("#" + panel.anchor(row["effort"], row["harness"]), panel.swatch(row["harness"])),
             row["effort"],
             estimate(panel, row, "difference"),
-            joined(map(row.show, ("wins", "ties", "losses")), " / "),
+            joined(map(row.show, ("wins", "ties", "losses")), " / ") if int(row["games"]) else BLANK,
             row.show("rhae_ratio") if row["rhae_ratio"] else phrases.why_no_ratio(panel, row, "rhae_ratio"),
             *(cost_ratio(panel, row, column) for column in ("output_token_ratio", "usd_ratio")),
             phrases.treatment(row),
