@@ -12,7 +12,7 @@ install: $(TOOLS)
 	$(UV) sync
 
 test: $(TOOLS)
-	$(UV) run pytest -n auto
+	$(UV) run pytest -n auto --dist worksteal
 
 test-all: $(TOOLS)
 	$(UV) run --isolated --extra slurm pytest -n auto -m ""

@@ -3,9 +3,11 @@
 import gzip
 import json
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -22,6 +24,7 @@ from kit import events, play, served, write_params
 from timing import Cost, fastest, real_games, timed
 
 PEERS = Path(__file__).parent / "peers"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "duo.py"
 CASE = Path(__file__).parents[2] / "shared/data/conformance/ls20.json.gz"
 GAMES = real_games()
 GAME = "ls20" if GAMES else "door"
@@ -33,15 +36,17 @@ def measure() -> Iterator[Figure]:
         "`arcbench --help`", f"{(s := fastest(Path(), 'arcbench', '--help')):.2f} s", target="0.3 s", met=s <= 0.3
     )
     yield from against_peers()
+    yield example_agent()
     yield from memory()
     for preset in ("preserved", "vista", "schema"):
         yield long_context(preset)
     yield resume()
 
 
-def command_line_play(folder: Path, server: StandIn, actions: int) -> Cost:
+def command_line_play(folder: Path, server: StandIn, actions: int, **harness: str) -> Cost:
     """As a job does it, with the model in another process."""
-    harness = {"preset": "official", "game_budget": actions, "level_budget": None}
+    harness = {"preset": "official", "game_budget": actions, "level_budget": None} | harness
+    shutil.copy(EXAMPLE, folder)
     project = write_params(
         folder,
         served(server),
@@ -79,7 +84,7 @@ def against_peers() -> Iterator[Figure]:
     work = f"`official`, {GAME}, {actions} actions{'' if recorded else ' at random'}"
     each = f"{ours.cpu / actions * 1000:.1f} ms"
     beside = f"floor {floor.cpu / actions * 1000:.1f} ms ({ours.cpu / floor.cpu:.2f} x)"
-    yield Figure(f"{work}: CPU per action, start-up included", each, beside, "1.4 x", ours.cpu <= 1.4 * floor.cpu)
+    yield Figure(f"{work}: CPU per action, start-up included", each, beside, "1.2 x", ours.cpu <= 1.2 * floor.cpu)
     peer_size = peer_memory = ""
     for peer, kilobytes in peers:
         beside = f"Inspect AI {peer.cpu / actions * 1000:.1f} ms ({ours.cpu / peer.cpu:.2f} x)"
@@ -88,6 +93,31 @@ def against_peers() -> Iterator[Figure]:
     yield Figure("the same: log per action", f"{size:.3f} KB", peer_size, "0.2 KB", size <= 0.2)
     beside = f"floor {floor.megabytes:.0f} MB{peer_memory}"
     yield Figure("the same: peak memory", f"{ours.megabytes:.0f} MB", beside, "140 MB", ours.megabytes <= 140)
+
+
+def example_agent() -> Figure:
+    """Both sides are given the same moves."""
+    recorded = GAMES and CASE.exists()
+    replies = json.loads(gzip.decompress(CASE.read_bytes()))["replies"] if recorded else ["ACTION1", "ACTION2"]
+    source, actions = find_games(GAMES)[GAME].source, 546
+
+    def cpu(run) -> float:
+        moves = cycle(replies)
+        responder = Pure(lambda prompt: "Explore." if prompt.system.startswith("You advise") else next(moves))
+        with TemporaryDirectory() as name, StandIn(responder) as server:
+            return run(Path(name), server).cpu
+
+    def ours(folder: Path, server: StandIn) -> Cost:
+        return command_line_play(folder, server, actions, agent="duo:duo")
+
+    def floor(folder: Path, server: StandIn) -> Cost:
+        script = PEERS / "bare_duo.py"
+        return timed(folder, "python", script, f"{server.url}/v1", source, actions, OPENBLAS_NUM_THREADS="1")
+
+    agent, bare = map(min, zip(*[(cpu(ours), cpu(floor)) for _ in range(5)], strict=True))
+    work = f"`examples/duo.py`, {GAME}, {actions} actions: CPU per action, start-up included"
+    beside = f"floor {bare / actions * 1000:.1f} ms ({agent / bare:.2f} x)"
+    return Figure(work, f"{agent / actions * 1000:.1f} ms", beside, "1.2 x", agent <= 1.2 * bare)
 
 
 def memory() -> Iterator[Figure]:

@@ -15,7 +15,8 @@ os.environ["ONLY_RESET_LEVELS"] = "true"
 class PlainLoop:
     """Arguments: the server's address, the game's source, and the number of actions."""
 
-    def __init__(self) -> None:
+    def __init__(self, limit: int = 175_000, frames: int = 7) -> None:
+        self.address, self.limit, self.frames = sys.argv[1], limit, frames
         source, self.left = Path(sys.argv[2]), int(sys.argv[3])
         self.game = runpy.run_path(str(source))[source.stem.capitalize()]()
         self.messages: list[dict[str, str]] = []
@@ -33,9 +34,9 @@ class PlainLoop:
 
     def step(self, name: str) -> None:
         self.seen = self.game.perform_action(ActionInput(id=GameAction[name]), raw=True)
-        frames = self.seen.frame[-7:]
+        frames = self.seen.frame[-self.frames :]
         self.messages.append(
             {"role": "user", "content": "\n".join(f"  {row}" for frame in frames for row in frame.tolist())}
         )
-        while sum(len(message["content"]) for message in self.messages) > 175_000:
+        while sum(len(message["content"]) for message in self.messages) > self.limit:
             del self.messages[: 2 if self.messages[1]["role"] == "assistant" else 1]

@@ -47,7 +47,7 @@ def test_they_run_and_a_killed_agent_resumes_and_buys_nothing_twice(installed, t
         run(clean, installed / "snakemake", "--cores", 2, PATH=os.defpath)
     assert [row["harness"] for row in table(clean, "comparisons")] == ["duo", "objects"]
     assert any("changed" in message.text for message in events(clean / logs["changes"], Message))
-    assert events(clean / logs["objects"], ToolResult)[0].text.startswith("1 patches of colour 4")
+    assert events(clean / logs["objects"], ToolResult)[0].text.startswith("2 patches of colour 4\nx 28-35, y 20-27")
     assert "Confirmed" in run(clean, installed / "arcbench", "audit").output
 
     gate = Gate(at=5)

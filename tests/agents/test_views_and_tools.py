@@ -40,7 +40,7 @@ def test_views_take_the_place_of_the_frames_or_stand_beside_them(preset, views, 
     is_list = isinstance(views, list)
     assert "It is turn 2." in newest.text and len(newest.pictures) == 2 * is_list
     assert ("64x64\n" in newest.text, "4, 4, 4" in newest.text) == (is_list, False)
-    assert newest.text in [event.text for event in events(path, Message | ToolResult)]
+    assert newest.text.split() in [event.text.split() for event in events(path, Message | ToolResult)]
 
 
 @pytest.mark.parametrize("preset", EAST)

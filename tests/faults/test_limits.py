@@ -13,7 +13,7 @@ from arcbench.core.errors import ArcbenchError
 from arcbench.core.events import Failure, Reply
 from arcbench.core.spec import ModelSpec
 from arcbench.offline.server import StandIn
-from arcbench.runtime.spending import read_accounts
+from arcbench.store.accounts import read_accounts
 from arcbench.store.header import Header
 from arcbench.store.journal import Journal
 from arcbench.store.project import Project

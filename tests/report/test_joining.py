@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from arcbench.agents.mcp.agent import describe_for_agent
+from arcbench.agents.mcp.agent import describe
 from arcbench.config.plan import Name, Planned
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.spec import ModelSpec
@@ -24,7 +24,7 @@ def imported(root, games=GAMES, *options, ok=True):
 
 def outside(project, harness, game="lamp", **changes):
     ours, choice = project.episode(Name("m", "low", harness, game)), project.plan.harnesses[harness]
-    served = describe_for_agent(choice.preset, choice.settings)
+    served = describe(choice.preset, choice.settings)
     spec = ours.spec.__replace__(model=ModelSpec(api="mcp", model="m"), harness=served, origin="external", **changes)
     return Planned(ours.name, spec, spec.key)
 

@@ -147,13 +147,13 @@ def test_the_harnesss_limits_hold(changes, outcome, tmp_path):
     [
         ("--harness=official", "no tools"),
         ("--harness=vsta", "vista"),
-        ("--agent=m", "model 'm'"),
+        ("--study=s", "plays"),
         ("--agent=../x", "cannot be a name"),
         ("--games=lamp,dor", "door"),
     ],
 )
 def test_what_could_not_be_listed_is_refused_before_any_play(option, told, tmp_path):
-    project = write_params(tmp_path)
+    project = write_params(tmp_path, studies={"s": {"models": "m", "harnesses": "vista"}})
     result = CliRunner().invoke(main, ["serve-mcp", "--game=lamp", f"--project={tmp_path}", option])
     assert result.exit_code and told in result.stderr and not result.stdout and not project.store.journals()
 

@@ -84,7 +84,7 @@ def test_any_arguments_get_an_answer_that_can_be_journalled(harness, name):
         session.harness.chat.memory.pending = True  # or a checkpoint is refused unread
 
         @settings(max_examples=15 if name == "run_python" else 50)
-        @given(written_arguments(session.harness.tools[name].spec.parameters))
+        @given(written_arguments(session.harness.chat.tools[name].spec.parameters))
         def call(written):
             session.events.clear()
             result = session.harness.chat.call(ToolCall("call", name, written))

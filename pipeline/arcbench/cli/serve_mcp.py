@@ -17,7 +17,7 @@ from arcbench.store.project import Project
 @click.option("--effort", default=DEFAULT_EFFORT, show_default=True, help="A label only: set the effort in the agent.")
 @click.option("--harness", default="vista", show_default=True, help="Whose tools and budgets to serve.")
 @click.option("--repeat", type=click.IntRange(1), default=1, show_default=True)
-@click.option("--study", default="outside", show_default=True, help="The section of the report.")
+@click.option("--study", default="outside", show_default=True, help="Its section of the report, or a study to join.")
 @click.option("--games", metavar="A,B", help="The games that the study's score is over.  [default: all]")
 @click.option(
     "--project",

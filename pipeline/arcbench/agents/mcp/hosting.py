@@ -22,7 +22,7 @@ from arcbench.runtime.runner import seal
 from arcbench.runtime.tape import Tape
 from arcbench.store.header import Header
 from arcbench.store.journal import Journal, read_headers
-from arcbench.store.listings import check_names, enlist, read_listings
+from arcbench.store.listings import check_names, enlist, listings_with, read_listings
 from arcbench.store.project import Project
 from arcbench.store.results import Results
 
@@ -85,6 +85,7 @@ class Host(ExitStack):
         self._results: SimpleQueue[Input | BaseException | None] = SimpleQueue()
 
     def __enter__(self) -> Self:
+        listings_with(self.project, self.study, [self.episode], self.games, {})  # refuses now, not after the play
         with ExitStack() as opened:
             try:
                 opened.enter_context(self.project.store.lock(self.episode.key).acquire(timeout=3))
