@@ -1,5 +1,7 @@
 """The `arcbench` command. A subcommand's module is imported only when it runs."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -48,6 +50,9 @@ class Commands(click.Group):
         # Before these load: in each of many jobs, idle BLAS threads only burn time and Arrow's own pool only memory.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # Imports make most of a job's objects, and those last: collecting among them, then and at exit, is wasted.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
         return super().main(*args, **kwargs)
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -154,7 +154,10 @@ def explained_blank(conversation: Conversation, reply: Reply) -> Reply:
 
 
 def cut_prompt(conversation: Conversation, added: Sequence[Turn], growth: int, reply: Reply) -> str | None:
-    words = sum(turn.words for turn in added if isinstance(turn, Input))
+    inputs = [turn for turn in added if isinstance(turn, Input)]
+    if growth > sum(len(turn.text) for turn in inputs) // WORDS_PER_TOKEN:  # spares counting the words
+        return None
+    words = sum(turn.words for turn in inputs)
     if growth > words // WORDS_PER_TOKEN:
         return None
     if reply.context_tokens > len(conversation.system) + sum(

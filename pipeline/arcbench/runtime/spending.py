@@ -17,7 +17,8 @@ from arcbench.store.tally import Tally, is_dearer
 
 log = logging.getLogger(__name__)
 
-SPARE_SHARE = 0.01  # of what is left under usd_total: reserved ahead, so that most calls need no lock
+# Reserved ahead, so that most calls need no lock: this many, within this share of what is left under usd_total.
+CALLS_AHEAD, SPARE_SHARE = 10, 0.01
 POLL_SECONDS = 0.2
 
 
@@ -95,7 +96,7 @@ class Wallet:
             self._bring_up_to_date(unfinished, dearest)
             if (spare := self._room(unfinished) - dearest) >= 0:
                 account = unfinished[self.header.key]
-                account.reserved += dearest + min(dearest, spare * SPARE_SHARE)
+                account.reserved += dearest + min(CALLS_AHEAD * dearest, spare * SPARE_SHARE)
                 self._ceiling = self.tally.usd + account.reserved
                 return True
             never_returned = [each.reserved for key, each in unfinished.items() if each.reserved and self._is_dead(key)]
