@@ -57,7 +57,9 @@ def play_through_kills(folder, api, preset, dice):
             recorded = sum(reply.purpose != "probe" for reply in journalled(folder))
             recorded = len(order) if project.store.logs() else recorded
             kind = dice.choice(["any moment", "any moment", "mid-write", "between files"])
-            names = {"mid-write": ["pwrite"], "between files": ["fsync", "replace", "unlink"]}.get(kind, [])
+            names = {"mid-write": ["pwrite"], "between files": ["fsync", "fdatasync", "replace", "unlink"]}.get(
+                kind, []
+            )
             job = start(folder, before=partial(die_in, names, dice.randint(1, 12), dice.random()))
             if not names:
                 calls = seen + dice.randint(0, 2)
@@ -97,7 +99,10 @@ def test_a_kill_between_any_two_file_operations(tmp_path):
         for count in itertools.count(1):
             folder, before = tmp_path / str(count), server.calls
             configure(folder, server, actions=1)
-            if finish(start(folder, before=partial(die_in, ["fsync", "replace", "unlink"], count, 0))) == 0:
+            if (
+                finish(start(folder, before=partial(die_in, ["fsync", "fdatasync", "replace", "unlink"], count, 0)))
+                == 0
+            ):
                 break
             assert len(events(play(folder, "h", GAME), Reply)) == server.calls - before == 1
             [entry] = Project(folder).ledger.entries

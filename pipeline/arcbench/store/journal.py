@@ -137,7 +137,7 @@ class Journal:
         self._write(line, self._end)
         self._end += len(line)
         if isinstance(entry, SYNCED):
-            os.fsync(self._descriptor)
+            getattr(os, "fdatasync", os.fsync)(self._descriptor)  # the first spares the file's times; macOS lacks it
 
     def prepare_call(self, pictures: Sequence[Picture]) -> None:
         """Fix the bytes of each picture, and take the room that the reply will need."""
