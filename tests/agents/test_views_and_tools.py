@@ -9,7 +9,7 @@ from arcbench.offline.responder import Call
 from arcbench.offline.scripted import Replies
 from arcbench.offline.server import StandIn
 from faults.rig import BRAIN
-from kit import events
+from kit import events, play, write_params
 
 MINE = '''
 from arcbench import Episode, ToolError
@@ -69,3 +69,12 @@ def test_a_bug_in_either_is_not_told_to_the_model_and_is_no_score(harness, said,
     with StandIn(Replies(Call("count", {"colour": 0}))) as server, pytest.raises(ArcbenchError, match=said):
         played(tmp_path, server, MINE + "def print(episode): pass", {"preset": "vista"} | harness)
     assert server.calls <= 1 and not list(tmp_path.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize("preset", ["official", "schema-prose"])
+def test_the_offline_player_reads_past_a_view(preset, tmp_path):
+    (tmp_path / "mine.py").write_text("def note(episode): return 'Cells: [1, 2]'")
+    plain = {"preset": preset, "observation": "hex", "game_budget": 12}
+    write_params(tmp_path, harnesses={"plain": plain, "noted": plain | {"observation": ["hex", "mine:note"]}})
+    one, other = ([step.action for step in events(play(tmp_path, name, "door"), Step)] for name in ("plain", "noted"))
+    assert one == other and len(one) == 13

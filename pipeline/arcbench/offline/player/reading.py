@@ -15,6 +15,7 @@ from arcbench.offline.responder import Turn
 LISTING = re.compile(r"State: ([A-Z_]+)\nLevels completed: (\d+)")
 RECORD = re.compile(r'"state":"([A-Z_]+)","progress":\{"completed":(\d+)[^[]*\[([^]]*)\]')
 POSITION = re.compile(r"State: ([A-Z_]+)\nLevel: (\d+).*\nLegal actions: (.*)")
+FRAME_TITLE = re.compile(r"Frame \d+:")
 RAN = re.compile(r"Ran (\d+) of")
 ACTION = re.compile(r"RESET|ACTION([1-7])")
 HEX_ROWS = re.compile(rf"{SIDE}x{SIDE}\n((?:[0-9a-f]{{{SIDE}}}\n?){{{SIDE}}})")
@@ -48,7 +49,7 @@ def _listings(text: str, pictures: Sequence[bytes]) -> Iterator[Sight]:
     for state, level, body in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         frames, _, offer = body.partition("Available actions:")
         shown += frames.count("Frame ")
-        if view := _view(frames[frames.rfind(":") :], pictures[:shown]):
+        if view := _view(_first_part(FRAME_TITLE.split(frames)[-1]), pictures[:shown]):
             yield Sight(view[0], int(level), state == "GAME_OVER", _named(offer), view[1])
 
 
@@ -61,13 +62,18 @@ def _record(text: str, pictures: Sequence[bytes]) -> Iterator[Sight]:
 
 
 def _position(text: str, pictures: Sequence[bytes]) -> Iterator[Sight]:
-    if (match := POSITION.search(text)) and (view := _view(text.rpartition("Grid:")[2], pictures)):
+    if (match := POSITION.search(text)) and (view := _view(_first_part(text.rpartition("Grid:")[2]), pictures)):
         actions = tuple(map(int, re.findall(r"\d", match[3])))
         sight = Sight(view[0], int(match[2]), match[1] == "GAME_OVER", actions)
         ran = int(report[1]) if (report := RAN.search(text)) else 1
         if "The game was lost" in text:  # and has been reset already
             yield sight._replace(frame=bytes([BLANK]) * SIDE**2, lost=True, ran=ran)
         yield sight._replace(ran=ran)
+
+
+def _first_part(text: str) -> str:
+    """A user's own view may follow the frame."""
+    return text.partition("\n\n")[0]
 
 
 def _named(offer: str) -> tuple[int, ...]:
