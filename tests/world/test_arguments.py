@@ -15,7 +15,7 @@ from world.bench import STILL, bench
 
 # Between them they have every tool, and every view that one reads.
 HARNESSES = {
-    "hybrid": {"preset": "hybrid"},
+    "hybrid": {"preset": "hybrid", "game_budget": 100_000},
     "vista": {"preset": "vista"},
     "scene": {"preset": "vista", "observation": "scene"},
     "numbers": {"preset": "vista", "observation": "numbers"},

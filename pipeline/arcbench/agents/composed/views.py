@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field, field_validator
 
@@ -13,9 +13,7 @@ from arcbench.core.game import SIDE, Grid
 from arcbench.core.settings import PartSettings
 from arcbench.environments.arc.views import View, subsample
 from arcbench.runtime.content import parts_of
-
-if TYPE_CHECKING:
-    from arcbench.runtime.episode import Episode
+from arcbench.runtime.episode import Episode
 
 DRAWN = ("picture", "scene")
 
@@ -52,7 +50,7 @@ class ViewSettings(PartSettings):
 
 
 class Views:
-    def __init__(self, episode: "Episode", settings: ViewSettings) -> None:
+    def __init__(self, episode: Episode, settings: ViewSettings) -> None:
         self.episode, self.settings = episode, settings
         self.main = built_in(settings.main, settings)
         self.of_frames = [built_in(name, settings) for name in settings.names if name in VIEWS]

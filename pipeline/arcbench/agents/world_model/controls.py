@@ -1,9 +1,9 @@
 """Acting through `commit_actions`: a plan runs with no further model calls, until something surprises it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from arcbench.agents.composed.controls import Controls
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual.notes import Notes
 from arcbench.agents.world_model.plans import CheckedPlan, Plan, Run
@@ -13,9 +13,6 @@ from arcbench.core.conversation import Part
 from arcbench.core.events import Reply, Step, ToolCall
 from arcbench.core.game import RESET
 from arcbench.runtime.tools import Tool
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 COMMIT = "commit_actions"
 REMINDER = f"End your turn with {COMMIT}."
@@ -27,7 +24,7 @@ class CommitControls(Controls):
     revision = 2
     nudge = f"Your turn ended with no plan, so nothing happened. {REMINDER}"
 
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         super().__init__(harness)
         self._uncommitted = 0
         if keeps_own_notes(self.settings):
@@ -108,6 +105,6 @@ class CommitControls(Controls):
         return parts if self.episode.over else [*parts, REMINDER]
 
 
-def commit_actions(harness: "Harness", plan: Plan) -> Sequence[Part]:
+def commit_actions(harness: Harness, plan: Plan) -> Sequence[Part]:
     assert isinstance(harness.controls, CommitControls)
     return harness.controls.commit(plan)

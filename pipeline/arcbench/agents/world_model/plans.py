@@ -1,10 +1,11 @@
 """Run a committed plan, checking each step against what was expected of it."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.world_model.grids import listing
 from arcbench.agents.world_model.history import spell
 from arcbench.agents.world_model.jobs import Check
@@ -13,9 +14,6 @@ from arcbench.agents.world_model.runner import CodeRunner
 from arcbench.core.events import Step
 from arcbench.core.game import RESET
 from arcbench.runtime.tools import Arguments, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 LONGEST_REASON, LISTED_ACTIONS, LISTED_CELLS = 220, 100, 12
 
@@ -40,7 +38,7 @@ class CheckedPlan(Plan):
 
 
 class Run:
-    def __init__(self, harness: "Harness", plan: Plan) -> None:
+    def __init__(self, harness: Harness, plan: Plan) -> None:
         self.harness, self.episode, self.settings, self.plan = harness, harness.episode, harness.settings, plan
         self.program = harness.part(CodeRunner).program
         self.actions = [move.resolved() for move in plan.actions]

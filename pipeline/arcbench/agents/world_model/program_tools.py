@@ -1,11 +1,12 @@
 """Tools that read the history, and tools that run the program."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.world_model import jobs
 from arcbench.agents.world_model.grids import WHOLE, around, changes, crop
@@ -14,9 +15,6 @@ from arcbench.agents.world_model.runner import CodeRunner
 from arcbench.agents.world_model.workspace import existing
 from arcbench.core.game import CLICK, RESET, SIDE, Action, Grid
 from arcbench.runtime.tools import Arguments, Tool, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 Coordinate = Annotated[int, Field(ge=0, le=SIDE - 1)]
 Candidate = Annotated[str | None, Field(description="A workspace file to try in place of the installed program.")]
@@ -54,14 +52,14 @@ def step_at(index: int, count: int) -> int:
     return index % count
 
 
-def level_of(harness: "Harness", level: int | Literal["current"] | None) -> int:
+def level_of(harness: Harness, level: int | Literal["current"] | None) -> int:
     current = harness.episode.last_step.levels_completed
     if isinstance(level, int) and not 0 <= level <= current:
         raise ToolError(f"Level {level} has not been seen: the levels so far are 0 to {current}.")
     return level if isinstance(level, int) else current
 
 
-def program_of(harness: "Harness", path: str | None = None) -> jobs.Source:
+def program_of(harness: Harness, path: str | None = None) -> jobs.Source:
     runner = harness.part(CodeRunner)
     source = runner.source(existing(harness, path)) if path else runner.program
     if source is None:
@@ -69,7 +67,7 @@ def program_of(harness: "Harness", path: str | None = None) -> jobs.Source:
     return source
 
 
-def run_job(harness: "Harness", job: jobs.Job, seconds: float | None = None) -> Sequence[str]:
+def run_job(harness: Harness, job: jobs.Job, seconds: float | None = None) -> Sequence[str]:
     result = harness.part(CodeRunner).run(job, seconds or harness.settings.program.step_seconds * STEPS_PER_TOOL)
     if result.failed:
         raise ToolError(result.text)
@@ -83,7 +81,7 @@ class Backtest(Scope):
 
 
 def backtest(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Backtest) -> Sequence[str]:
+    def run(harness: Harness, call: Backtest) -> Sequence[str]:
         source, timeline = program_of(harness, call.path), harness.episode.steps
         steps = [index for index in call.steps(len(timeline)) if index]
         if call.level is not None:
@@ -117,7 +115,7 @@ class Search(Arguments):
 
 
 def run_bfs(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Search) -> Sequence[str]:
+    def run(harness: Harness, call: Search) -> Sequence[str]:
         source, legal = program_of(harness), harness.episode.last_step.available_actions
         clicks = [Action(CLICK, click.x, click.y) for click in call.clicks or ()]
         wanted = legal if call.actions is None else call.actions
@@ -144,7 +142,7 @@ class Predict(Move):
 
 
 def model_predict(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Predict) -> Sequence[str]:
+    def run(harness: Harness, call: Predict) -> Sequence[str]:
         if call.action == RESET.id:
             raise ToolError("A program does not predict RESET: it leads to the level's entry grid.")
         return run_job(harness, jobs.Predict(program_of(harness, call.path), call.resolved(), call.show_state))
@@ -161,7 +159,7 @@ class History(Scope):
 
 
 def read_history(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: History) -> Sequence[str]:
+    def run(harness: Harness, call: History) -> Sequence[str]:
         timeline = harness.episode.steps
         steps = [Transition.at(timeline, index) for index in call.steps(len(timeline))]
         steps = [step for step in steps if call.action in (None, step.action)]
@@ -213,7 +211,7 @@ class Inspect(Arguments):
 
 
 def inspect_grid(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Inspect) -> Sequence[str]:
+    def run(harness: Harness, call: Inspect) -> Sequence[str]:
         timeline = harness.episode.steps
         x0, y0, x1, y1 = region = call.region or WHOLE
         if x0 > x1 or y0 > y1:

@@ -3,22 +3,20 @@
 import pickle
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import msgspec
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.world_model.jobs import PROGRAM, Job, Load, Order, Result, Script, Source
 from arcbench.sandbox.host import Fault, Sandbox
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 WORKER = "arcbench.agents.world_model.guest.worker:Worker"
 LONGEST_REPORT, LONGEST_PRINTOUT = 100_000, 2_000  # characters; a script's printout may be longer
 
 
 class CodeRunner:
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         self.harness, self.settings = harness, harness.settings
         self.program: Source | None = None  # the last version that loaded
         self._sandbox: Sandbox | None = None

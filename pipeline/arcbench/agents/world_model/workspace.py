@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.world_model.jobs import LONGEST_FILE, LONGEST_WORKSPACE, MOST_FILES, PROGRAM, Script, Source
@@ -13,9 +14,6 @@ from arcbench.agents.world_model.prompts import NOTES
 from arcbench.agents.world_model.runner import CodeRunner
 from arcbench.core.events import File
 from arcbench.runtime.tools import Arguments, Tool, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,79}")
 LONGEST_READ = 50_000
@@ -28,7 +26,7 @@ def name_of(path: str) -> str:
     return name
 
 
-def existing(harness: "Harness", path: str) -> str:
+def existing(harness: Harness, path: str) -> str:
     if (name := name_of(path)) not in harness.episode.files:
         raise ToolError(
             f"There is no file {name}. The files are: {', '.join(sorted(harness.episode.files)) or 'none'}."
@@ -44,7 +42,7 @@ def require_room(files: Mapping[str, str], name: str, text: str) -> None:
         raise ToolError(f"{name} was not saved: the workspace holds at most {LONGEST_WORKSPACE:,} characters.")
 
 
-def save(harness: "Harness", path: str, text: str) -> str:
+def save(harness: Harness, path: str, text: str) -> str:
     name = name_of(path)
     if name in (GUIDE, WORKING) and harness.settings.keeps_notes:
         raise ToolError(f"{name} was not saved: it has a tool of its own.")
@@ -69,7 +67,7 @@ class Read(Arguments):
 
 
 def read_file(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Read) -> Sequence[str]:
+    def run(harness: Harness, call: Read) -> Sequence[str]:
         lines = harness.episode.files[existing(harness, call.path)].removesuffix("\n").split("\n")
         if call.offset > len(lines):
             raise ToolError(f"The file has only {len(lines)} line(s).")
@@ -88,7 +86,7 @@ class Write(Arguments):
 
 
 def write_file(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Write) -> Sequence[str]:
+    def run(harness: Harness, call: Write) -> Sequence[str]:
         return [save(harness, call.path, call.content)]
 
     installs = f" Writing {PROGRAM} installs it, if it loads." * settings.has_program
@@ -103,7 +101,7 @@ class Edit(Arguments):
 
 
 def edit_file(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Edit) -> Sequence[str]:
+    def run(harness: Harness, call: Edit) -> Sequence[str]:
         text = harness.episode.files[existing(harness, call.path)]
         found = text.count(call.old_string)
         if not found:
@@ -127,7 +125,7 @@ class Run(Arguments):
 
 
 def run_python(settings: Settings) -> Tool:
-    def run(harness: "Harness", call: Run) -> Sequence[str]:
+    def run(harness: Harness, call: Run) -> Sequence[str]:
         if bool(call.code) == bool(call.path):
             raise ToolError("Give either code or path.")
         runner = harness.part(CodeRunner)

@@ -1,20 +1,18 @@
 """Looking again at any frame of the game, at no cost in actions."""
 
 import string
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.visual.records import attempts, compact, event
 from arcbench.core.conversation import Json, Part
 from arcbench.core.game import Grid
 from arcbench.environments.arc.drawing import Drawn
 from arcbench.environments.arc.pictures import COLOURS, Pixels, picture_of, resample
 from arcbench.runtime.tools import Arguments, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 SYMBOLS = string.digits + string.ascii_uppercase + string.ascii_lowercase + "-_"  # more than any view has colours
 MOST_SAMPLES = 4096
@@ -64,7 +62,7 @@ class History(Arguments):
 class Crop:
     """One view of a call, checked against the archive."""
 
-    def __init__(self, harness: "Harness", index: int, look: Look) -> None:
+    def __init__(self, harness: Harness, index: int, look: Look) -> None:
         timeline, side = harness.episode.steps, harness.views.main.side
         if look.turn >= len(timeline):
             raise ToolError(f"View {index}: there is no turn {look.turn}. Turns run from 0 to {len(timeline) - 1}.")
@@ -99,7 +97,7 @@ class Crop:
         return width, height, picture_of(lambda: resample(self.pixels(), height, width), self.view.bytes_per_side)
 
 
-def inspect(harness: "Harness", given: Inspect) -> list[Part]:
+def inspect(harness: Harness, given: Inspect) -> list[Part]:
     crops = [Crop(harness, index, look) for index, look in enumerate(given.views, 1)]
     parts: list[Part] = []
     for crop in crops:
@@ -117,11 +115,11 @@ def inspect(harness: "Harness", given: Inspect) -> list[Part]:
 class Symbols(dict[str, str]):
     """Each colour's symbol, from when it was first sampled to the end of the game."""
 
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         super().__init__()
 
 
-def read_pixels(harness: "Harness", given: ReadPixels) -> list[Part]:
+def read_pixels(harness: Harness, given: ReadPixels) -> list[Part]:
     side, symbols = harness.views.main.side, harness.part(Symbols)
     if any(max(look.rows, look.columns) > side for look in given.views):
         raise ToolError(f"rows and columns can be at most {side}.")
@@ -142,7 +140,7 @@ def read_pixels(harness: "Harness", given: ReadPixels) -> list[Part]:
     return [compact({"legend": legend, "views": views})]
 
 
-def history(harness: "Harness", given: History) -> list[Part]:
+def history(harness: Harness, given: History) -> list[Part]:
     timeline, limit = harness.episode.steps, given.limit or 64
     start, end = given.start_turn, given.end_turn
     bounded = (start, end) != (None, None)

@@ -1,15 +1,11 @@
 """The tools for the archive and the notes, as the model is told of them."""
 
-from typing import TYPE_CHECKING
-
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual import archive
 from arcbench.agents.composed.visual.notes import GuideText, Notes, WorkingText
 from arcbench.runtime.tools import Arguments, Tool
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 CONTENTS = {GUIDE: "what holds across levels", WORKING: "your work on this level, removed when the level is won"}
 
@@ -71,7 +67,7 @@ def _reader(tool: str, note: str) -> Tool:
 
 
 def _writer(tool: str, note: str, arguments: type[Guide | Working]) -> Tool:
-    def write(harness: "Harness", given: Guide | Working) -> list[str]:
+    def write(harness: Harness, given: Guide | Working) -> list[str]:
         harness.part(Notes).save({note: given.content})
         return [f"Saved {note}."]
 

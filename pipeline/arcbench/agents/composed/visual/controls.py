@@ -1,11 +1,12 @@
 """Acting through the `play` tool, one action at a time."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from pydantic import StrictInt
 
 from arcbench.agents.composed.controls import Controls
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.parts import WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual.notes import ADVICE, Notes, WorkingText, require_text
@@ -14,9 +15,6 @@ from arcbench.core.conversation import Part
 from arcbench.core.events import Reply, Step, ToolCall
 from arcbench.core.game import CLICK, RESET, Action
 from arcbench.runtime.tools import Arguments, Tool, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 GOAL = "Complete every level of the game in as few actions as you can."
 ACTIONS = {Action(number).name: number for number in range(8)}
@@ -35,7 +33,7 @@ class MoveWithRetry(Move):
 class PlayControls(Controls):
     revision = 2
 
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         super().__init__(harness)
         self._clicks: dict[int, tuple[int, int]] = {}
         self._invalid = 0
@@ -129,6 +127,6 @@ class PlayControls(Controls):
         return Action(CLICK, *cell)
 
 
-def play(harness: "Harness", move: Move) -> Sequence[Part]:
+def play(harness: Harness, move: Move) -> Sequence[Part]:
     assert isinstance(harness.controls, PlayControls)
     return harness.controls.act(move)

@@ -1,17 +1,14 @@
 """A full context is replaced by one that starts from the model's own notes."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.settings import Settings
 from arcbench.agents.composed.visual.notes import GuideText, Notes, WorkingText
 from arcbench.core.conversation import Output
 from arcbench.runtime.memory import CannotShrink, Memory, Overflow
 from arcbench.runtime.tools import Arguments, Tool, ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 MOST_IN_A_ROW = 3
 CHECKPOINT = "save_compact_checkpoint"
@@ -25,7 +22,7 @@ class Checkpoint(Arguments):
 
 
 class Handoff(Memory):
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         super().__init__(harness.chat)
         self.harness, self.pending = harness, False
 
@@ -90,7 +87,7 @@ class Handoff(Memory):
         return [at for at, turn in enumerate(self.context.turns) if isinstance(turn, Output)]
 
 
-def save_checkpoint(harness: "Harness", given: Checkpoint) -> list[str]:
+def save_checkpoint(harness: Harness, given: Checkpoint) -> list[str]:
     if not (isinstance(harness.chat.memory, Handoff) and harness.chat.memory.pending):
         raise ToolError("The context is not full, so nothing was saved. You will be told when it is.")
     harness.part(Notes).save(({} if given.guide is None else {GUIDE: given.guide}) | {WORKING: given.working_memory})

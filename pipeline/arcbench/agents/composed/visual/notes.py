@@ -1,15 +1,13 @@
 """The two notes that outlive a context, and the start of a new context from them."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from pydantic import Field
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.agents.composed.parts import GUIDE, WORKING
 from arcbench.agents.composed.visual.records import attempts, compact, event
 from arcbench.runtime.tools import ToolError
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 GuideText = Annotated[str, Field(min_length=1, max_length=65_536)]
 WorkingText = Annotated[str, Field(min_length=1, max_length=16_384)]
@@ -23,7 +21,7 @@ ADVICE = (
 
 
 class Notes:
-    def __init__(self, harness: "Harness") -> None:
+    def __init__(self, harness: Harness) -> None:
         self.harness = harness
         self._saved_at: dict[str, int] = {}
         self._restarts: list[tuple[int, str]] = []

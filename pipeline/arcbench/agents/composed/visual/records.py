@@ -1,23 +1,19 @@
 """What the model is told of a step, now and when it looks back."""
 
-from typing import TYPE_CHECKING
-
 import msgspec
 
+from arcbench.agents.composed.harness import Harness
 from arcbench.core.conversation import Json, Part
 from arcbench.core.events import Step
 from arcbench.core.game import CLICK, RESET, Action
 from arcbench.environments.arc.views import Numbers
-
-if TYPE_CHECKING:
-    from arcbench.agents.composed.harness import Harness
 
 
 def compact(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def observation(harness: "Harness", step: Step) -> Json:
+def observation(harness: Harness, step: Step) -> Json:
     side, outcome = harness.views.main.side, harness.episode.outcome if step is harness.episode.last_step else None
     count = step.frame_count
     sometimes = {
@@ -36,7 +32,7 @@ def observation(harness: "Harness", step: Step) -> Json:
     } | {name: value for name, value in sometimes.items() if value}
 
 
-def present(harness: "Harness") -> list[Part]:
+def present(harness: Harness) -> list[Part]:
     """The observation record, and as many labelled frames as are shown unasked."""
     step, views = harness.episode.last_step, harness.views
     record, grids = observation(harness, step), step.grids
@@ -52,14 +48,14 @@ def present(harness: "Harness") -> list[Part]:
     return [compact(record), *parts, *views.own()]
 
 
-def event(harness: "Harness", step: Step) -> Json:
+def event(harness: Harness, step: Step) -> Json:
     action: Json | None = step.action and {"action": step.action.name}
     if action and step.action_id == CLICK:
         action["x"], action["y"] = harness.controls.clicked(step)
     return {"step": step.turn, "turn": step.turn, "action": action, "result": observation(harness, step)}
 
 
-def attempts(harness: "Harness") -> list[Json]:
+def attempts(harness: Harness) -> list[Json]:
     """Each try at the present level, the running one included."""
     timeline = harness.episode.steps
     entry = next((step.turn for step in reversed(timeline) if step.cleared_level), 0)
