@@ -92,6 +92,7 @@ def test_a_pause_passes_whatever_the_agent_catches_and_the_resume_buys_nothing_t
         ("{}['key']", "KeyError: 'key'"),
         ("raise SystemExit(0)", "SystemExit"),
         ("episode.act('UP')", "'UP' names none of the actions on offer"),
+        ("episode.act(episode.chat('S').ask('Go').text and 'UP')", "'UP' names none"),
         ("episode.act('ACTION6', x=1, y=99)", "names none of the actions"),
         ("episode.chat('S').ask(None)", "Is a `return` missing"),
         ("episode.chat('S', model='m')", "does not name the model"),
@@ -265,3 +266,13 @@ def test_an_agent_is_paired_with_a_preset_and_can_be_checked_first(tmp_path):
     assert row["difference"] == "10.0" and "mine:agent" in row["differs"]
     assert "mine:agent" in (tmp_path / "reports/report.html").read_text()
     assert "Confirmed" in arcbench(tmp_path, "audit")
+
+
+@pytest.mark.parametrize("code", [SIMPLE, VOTE.replace('f"Turn {episode.now.turn}"', "episode.now.text")])
+def test_an_agent_that_a_small_window_stranded_goes_on_with_a_larger_one(code, tmp_path):
+    with StandIn(BRAIN, faults=always("overflow", 2 if code is SIMPLE else 6), latency=0.01) as server:
+        with pytest.raises(ArcbenchError, match="too small"):
+            played(tmp_path, server, code, {} if code is SIMPLE else {"way": "map"})
+        server.faults = None
+        path = play(tmp_path, "h", "door")
+    assert (events(path, Mark), len(events(path, Step))) == ([], 4)

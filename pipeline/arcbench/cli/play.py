@@ -12,7 +12,7 @@ import click
 
 from arcbench.config.plan import Name, Planned
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.events import Event, Failure, Reply, Request, Step
+from arcbench.core.events import Event, Step
 from arcbench.core.spec import DEFAULT_EFFORT
 from arcbench.runtime.runner import Watch, ensure
 from arcbench.store.project import Project
@@ -98,7 +98,7 @@ def finishing_the_call() -> Iterator[Watch]:
 
     def note_call(event: Event, tally: Tally) -> None:
         nonlocal in_flight
-        in_flight = bool(tally.in_flight) and isinstance(event, Request | Reply | Failure)
+        in_flight = bool(tally.in_flight)
         if received:
             raise KeyboardInterrupt
 

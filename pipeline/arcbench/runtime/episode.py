@@ -71,7 +71,7 @@ class Episode:
         self._lane.prefix = ""
         self._turn_began_at: Step | None = None
         self._idle_turns = self._missed_actions = 0
-        self._has_replied = False  # since the last action
+        self._replies: list[str] = []  # since the last action
 
     @property
     def now(self) -> Position:
@@ -96,7 +96,8 @@ class Episode:
     def act(self, action: str, x: int | None = None, y: int | None = None) -> bool:
         """Take an action, given by its name or by a model's whole reply. A lost level is then reset.
 
-        Returns whether there was one. A reply that names none costs one of the model's `tries`.
+        Returns whether there was one. A reply, or a part of one, that names none costs one of the model's `tries`.
+        Other text raises ValueError.
         """
         if self.over:
             raise Over
@@ -196,7 +197,7 @@ class Episode:
         with self.halting(), self._tape.lock:
             step = self._play.step(action, forced)
             self.history.append(Position(step, self._benchmark))
-            self._missed_actions, self._has_replied = 0, False
+            self._missed_actions, self._replies = 0, []
             return step
 
     def begin_turn(self) -> bool:
@@ -215,7 +216,7 @@ class Episode:
         """One call to a model."""
         with self.halting():
             reply = self._model.reply(conversation)
-        self._has_replied = True
+        self._replies.append(reply.text.strip().casefold())
         return reply
 
     def record(self, event: Event) -> None:
@@ -259,8 +260,10 @@ class Episode:
         return result
 
     def _miss(self, text: str) -> None:
-        if not self._has_replied:  # so it is the code's doing, which must not become a score
+        said = text.strip().casefold()
+        if not any(said in reply or reply in said for reply in self._replies if reply):
+            # It is the code's doing, which must not become a score.
             raise ValueError(f"{text!r} names none of the actions on offer: {', '.join(self.now.actions)}")
-        self._missed_actions, self._has_replied = self._missed_actions + 1, False
+        self._missed_actions += 1
         if self._missed_actions >= self.settings.budgets.tries:
             self.stop()

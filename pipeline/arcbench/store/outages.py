@@ -87,17 +87,19 @@ def before_overflows(events: Sequence[Event]) -> list[Event]:
         first = at if isinstance(event, Reply) else first
     cause = "the context window was too small for even one turn"
     was_billed = any(isinstance(event, Reply) and event.usage for event in events[first:])
-    return back_to(events, first, cause) + [Failure(failure="rejected", text=cause)] * was_billed
+    call = getattr(events[first], "call", None)
+    return back_to(events, first, cause) + [Failure(failure="rejected", text=cause, call=call)] * was_billed
 
 
 def back_to(events: Sequence[Event], reply_at: int, cause: str) -> list[Event]:
-    """That reply and all later calls stay, with their bills, as failures. What followed from them goes."""
-    return [*events[:reply_at], *voided(events[reply_at:], cause)]
+    """That reply and all later calls stay, with their bills, as failed tries of its call. What came of them goes."""
+    call = getattr(events[reply_at], "call", None)
+    return [*events[:reply_at], *(event.__replace__(call=call) for event in voided(events[reply_at:], cause))]
 
 
-def voided(events: Sequence[Event], cause: str) -> Iterator[Event]:
+def voided(events: Sequence[Event], cause: str) -> Iterator[Request | Failure]:
     for event in events:
         if isinstance(event, Reply):
-            yield unusable("void", cause, event).failure
+            yield unusable("void", cause, event).failure.__replace__(other_model=event.other_model)
         elif isinstance(event, Request | Failure):
             yield event
