@@ -5,10 +5,13 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from agents.own import played
 from arcbench.analysis.output import write_tables
 from arcbench.cli import main
 from arcbench.core.events import Reply, Step
 from arcbench.environments.arc.palette import PALETTE
+from arcbench.offline.scripted import Pure
+from arcbench.offline.server import StandIn
 from arcbench.viewer import link, write_replays
 from kit import events, play, study, table, write_params
 from replay_kit import HOSTILE, counts_only, eventful, save
@@ -237,3 +240,18 @@ def test_only_new_or_changed_replays_are_written_and_unlisted_ones_go(site, tmp_
 
     copy.write(copy.rows[:1])
     assert list(written()) == [copy.rows[0]["key"]]
+
+
+def test_an_agents_chats_are_told_apart(tmp_path, visit):
+    code = """
+    def agent(episode):
+        episode.act(episode.map(lambda who: episode.chat(f"<b>{who}</b>").ask("Go").text, ["One", "Two"])[0])
+    """
+    with StandIn(Pure(lambda prompt: f"{prompt.system} says ACTION1"), latency=0.05) as server:
+        log = played(tmp_path, server, code)
+    assert CliRunner().invoke(main, ["show", str(log), "--html", str(tmp_path / "one.html")]).exit_code == 0
+    page = visit(tmp_path / "one.html", "#step=1")
+    settle(page, 1)
+    for lane, who in enumerate(["One", "Two"]):
+        expect(story(page).locator(".call", has_text=f"chat 1.{lane}.1")).to_contain_text(f"<b>{who}</b> says")
+    expect(story(page).get_by_text("System prompt")).to_have_count(2)

@@ -7,7 +7,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from arcbench.environments.arc.catalog import METRIC
+from arcbench.environments.arc.benchmark import Arc
 
 Database = duckdb.DuckDBPyConnection
 
@@ -19,7 +19,7 @@ def sql(name: str) -> str:
 def connect() -> Database:
     database = duckdb.connect(config={"autoinstall_known_extensions": False})
     database.execute("SET enable_progress_bar = false")
-    database.execute(METRIC.read_text())
+    database.execute(Arc.metric.read_text())
     return database
 
 

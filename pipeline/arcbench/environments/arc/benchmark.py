@@ -10,14 +10,14 @@ from arcbench.core.events import Step
 from arcbench.core.game import CLICK, RESET, Action, Grid
 from arcbench.core.protocols import Benchmark, Environment
 from arcbench.core.spec import GameSpec
-from arcbench.environments.arc.catalog import METRIC, GameInfo, find_games
+from arcbench.environments.arc.catalog import GameInfo, find_games
 from arcbench.environments.arc.drawing import Flat
 from arcbench.environments.arc.parser import parse_action
 from arcbench.environments.arc.views import Numbers, View
 
 
 class Arc(Benchmark):
-    metric = METRIC
+    metric = Path(__file__).parent / "score.sql"
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder

@@ -12,7 +12,7 @@ import msgspec
 
 from arcbench.core.errors import ArcbenchError
 
-BUILTIN, METRIC = Path(__file__).parent / "builtin", Path(__file__).parent / "score.sql"
+BUILTIN = Path(__file__).parent / "builtin"
 
 
 class PublicGame(NamedTuple):
