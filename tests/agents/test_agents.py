@@ -276,3 +276,59 @@ def test_an_agent_that_a_small_window_stranded_goes_on_with_a_larger_one(code, t
         server.faults = None
         path = play(tmp_path, "h", "door")
     assert (events(path, Mark), len(events(path, Step))) == ([], 4)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "thread = threading.Thread(target=lambda: episode.chat('S').ask('Go').txt); thread.start(); thread.join()",
+        "episode.map(lambda n: [episode.chat('S').ask('Go') for _ in range(9 // n)], range(40))",
+    ],
+)
+def test_a_bug_in_a_thread_is_no_score_and_stops_the_spending(body, tmp_path):
+    with StandIn(BRAIN, latency=0.05) as server, pytest.raises(ArcbenchError, match=r"(?s)no score.*mine.py.*Error"):
+        played(tmp_path, server, f"import threading\ndef agent(episode):\n    {body}")
+    assert server.calls < 10 and not journalled(tmp_path, End)
+
+
+@pytest.mark.parametrize(
+    ("reply", "body", "actions"),
+    [
+        ("ACTION1\nThat\nshould\nreally\ndo it.", "[episode.act(line) for line in ask().text.splitlines()]", 3),
+        ("No idea.", "(a := ask(), b := ask()) and episode.act(a) or episode.act(b)", 0),
+        ("x=99, y=3", "ask() and episode.act('ACTION6', x=99, y=3)", 0),
+    ],
+)
+def test_a_models_unusable_words_stop_no_job(reply, body, actions, tmp_path):
+    code = f"def agent(episode):\n    ask = lambda: episode.chat('S').ask('Go')\n    while True: {body}"
+    with StandIn(Replies(reply)) as server:
+        assert len(events(played(tmp_path, server, code), Step)) == 1 + actions
+
+
+def test_many_chats_before_one_action_are_not_idle(tmp_path):
+    with StandIn(numbered()) as server:
+        path = played(tmp_path, server, VOTE, {"way": "map", "idle_turns": 2})
+    assert events(path, End) == [End(outcome="budget")]
+
+
+def test_slow_lanes_and_random_numbers_anywhere_resume(tmp_path, monkeypatch):
+    monkeypatch.setattr(tape, "PATIENCE", 0.02)
+    code = """
+    import os, time
+
+    def agent(episode):
+        def lane(number):
+            time.sleep(0.2 * (number == int(os.environ["SLOW_LANE"])))
+            drawn = episode.remember("drawn", episode.random.random)
+            return episode.chat("S").ask(f"{drawn} {episode.random.random()}")
+
+        while True:
+            episode.act(episode.map(lane, range(3))[0])
+    """
+    with StandIn(BRAIN, faults={7: "quota"}, record=True) as server:
+        monkeypatch.setenv("SLOW_LANE", "0")
+        with pytest.raises(ArcbenchError, match="quota"):
+            played(tmp_path, server, code)
+        monkeypatch.setenv("SLOW_LANE", "2")
+        play(tmp_path, "h", "door")
+    assert len(server.billed) == 9

@@ -25,6 +25,7 @@ FILES = {
 }
 AGENT = (
     "def agent(episode, plan_every: int = 10, *, style: str): pass\ndef view(): pass\nasync def later(episode): pass\n"
+    "def hasty(episode, tries=1): pass\n"
 )
 
 
@@ -61,8 +62,11 @@ def test_an_installed_package_is_in_the_key_and_need_not_be_there_for_an_audit(t
     with StandIn(BRAIN) as server:
         path = played(folder, server, "", {"agent": "theirs:go"})
     arcbench(folder, "tables")
-    write(site, {"theirs/moves.py": "def go(episode): pass"})
-    assert Project(folder).studies["s"][0].key != path.stem
+    keys = {path.stem}
+    for edit in ({"theirs/moves.py": "def go(episode): pass"}, {"theirs/prompts/actor.md": "Act."}):
+        write(site, edit)
+        keys.add(Project(folder).studies["s"][0].key)
+    assert len(keys) == 3
     shutil.rmtree(site / "theirs")
     assert "Confirmed" in run(folder, "arcbench", "audit").output
     assert "there is no module theirs" in run(folder, "arcbench", "plan", ok=False).output
@@ -93,6 +97,7 @@ def test_reading_a_file_that_is_not_in_the_key_is_refused(read, tmp_path, monkey
         ("agent: mine:agnet", "line 5: harnesses.h.agent: mine has no function agnet"),
         ("agent: mine.py", "line 5: harnesses.h.agent: 'mine.py' does not name a function"),
         ("agent: yours:agent", "line 5: harnesses.h.agent: there is no module yours"),
+        ("agent: mine:hasty", "line 5: harnesses.h.agent: `tries` is one of arcbench's own settings"),
         ("agent: mine:later", "line 5: harnesses.h.agent: mine:later must be a plain function"),
         ("agent: mine:agent\nmodels: [n]", "line 6: harnesses.h.models: there is no model 'n'"),
         ("agent: mine:agent\nreads: [../x]", "line 6: harnesses.h.reads: ../x is outside the project"),
@@ -152,3 +157,21 @@ def test_auditing_or_viewing_a_strangers_project_runs_none_of_its_code(tmp_path)
     for command in readers:
         run(tmp_path, sys.executable, "-m", "arcbench", *command.split())
     assert not (tmp_path / "mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("with suppress(BaseException): open('other.txt')", "reads other.txt"),
+        ("open('link.txt')", "reads link.txt"),
+        ("Path('notes.txt').write_text('Go west.'); open('notes.txt')", "was edited during the episode"),
+    ],
+)
+def test_no_read_slips_past_the_key(body, said, tmp_path, monkeypatch):
+    write(tmp_path, {"project/notes.txt": "Go east.", "project/other.txt": "", "outside.txt": ""})
+    (tmp_path / "project/link.txt").symlink_to(tmp_path / "outside.txt")
+    monkeypatch.chdir(tmp_path / "project")
+    code = f"from contextlib import suppress\nfrom pathlib import Path\ndef agent(episode):\n    {body}\n"
+    with StandIn(BRAIN) as server, pytest.raises(ArcbenchError, match=said):
+        played(tmp_path / "project", server, code + "    episode.chat('S').ask('Go')", {"reads": "notes.txt"})
+    assert server.calls == 0

@@ -60,7 +60,11 @@ def keywords(function: Callable[..., Any], settings: Settings) -> dict[str, Any]
         raise own_code.BadSetting(
             name, f"{settings.agent} has no such setting. {suggest(name, names + Settings.names())}"
         )
-    written = settings.flat()
+    written, usual = settings.flat(), Settings.model_validate({"agent": settings.agent}).flat()
+    for each in parameters[1:]:
+        if each.name in usual and each.default not in (each.empty, usual[each.name]):
+            problem = f"`{each.name}` is one of arcbench's own settings, with the default {usual[each.name]}"
+            raise own_code.BadSetting("agent", f"{problem}. Rename that argument of {settings.agent}.")
     given = {name: written[name] for name in names if name in written}
     with own_code.running(settings.agent):
         shape = arguments_of(function, parameters[1:])

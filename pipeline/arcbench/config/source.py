@@ -14,6 +14,7 @@ from ruamel.yaml.error import YAMLError
 from arcbench.config.params import Params
 from arcbench.core.errors import ArcbenchError, require_project, suggest
 from arcbench.core.settings import HarnessSettings
+from arcbench.core.sources import files_under
 
 MAX_BYTES = 1 << 20
 PASTED_SPACE = re.compile(rb"^ *(?:[\w.-]+:? ?)?\xc2\xa0", re.MULTILINE)  # YAML takes it for a letter
@@ -82,8 +83,7 @@ class Source:
         path = self._inside(name, place)
         if not path.exists() or path == self.folder:
             raise self.error(place, f"there is no file or folder {name} inside the project.")
-        found = (each for each in path.rglob("[!.]*") if each.is_file() and "__pycache__" not in each.parts)
-        return sorted(found) if path.is_dir() else [path]
+        return files_under(path) if path.is_dir() else [path]
 
     def _inside(self, name: str, place: Place) -> Path:
         if not (path := (self.folder / name).resolve()).is_relative_to(self.folder):

@@ -8,7 +8,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from importlib import invalidate_caches
 from importlib.util import source_from_cache
 from pathlib import Path
@@ -52,7 +52,8 @@ class Loaded:
 
     root = Path()
     files: Mapping[str, Path] = {}  # in the key
-    hashes: Mapping[str, str] = {}
+    hashes: Mapping[Path, str] = {}  # by each file's real path
+    failure: ArcbenchError | None = None  # one that the code could swallow, or that only its thread saw
 
 
 this_thread = ThisThread()
@@ -60,7 +61,7 @@ this_thread = ThisThread()
 
 def use_project(root: Path, files: Mapping[str, Path]) -> None:
     """From now on imports find the project's modules, as they are now."""
-    hashes = {name: content_hash(path) for name, path in files.items()}
+    hashes = {path.resolve(): content_hash(path) for path in files.values()}
     if (root, hashes) != (Loaded.root, Loaded.hashes):
         for name in Loaded.files:
             sys.modules.pop(name, None)
@@ -70,8 +71,10 @@ def use_project(root: Path, files: Mapping[str, Path]) -> None:
     sys.path[:] = [str(root), *(path for path in sys.path if path not in (str(root), str(Loaded.root)))]
     sys.dont_write_bytecode = True  # Python would miss an edit that keeps a file's size, within the same second
     invalidate_caches()
-    Loaded.root, Loaded.files, Loaded.hashes = root, files, hashes
+    Loaded.root, Loaded.files, Loaded.hashes, Loaded.failure = root, files, hashes, None
     watch_reads()
+    if getattr(threading.excepthook, "func", None) is not note_failed_thread:
+        threading.excepthook = partial(note_failed_thread, threading.excepthook)
 
 
 def find(name: str) -> Callable[..., Any]:
@@ -94,11 +97,29 @@ def running(name: str, *expected: type[Exception]) -> Iterator[None]:
     except (Exception, SystemExit) as error:
         if isinstance(error, (ArcbenchError, *expected)):
             raise
-        shown = traceback.TracebackException.from_exception(error)
-        frames = [frame for frame in shown.stack if not frame.filename.startswith((PACKAGE, "<frozen"))]
-        first = next((at for at, frame in enumerate(frames) if Path(frame.filename) in Loaded.files.values()), 0)
-        shown.stack[:] = frames[first:]
-        raise CodeFailed(f"{name} failed, so there is no score.\n{''.join(shown.format()).rstrip()}") from error
+        raise code_failed(name, error) from error
+    require_no_failure()
+
+
+def require_no_failure() -> None:
+    if Loaded.failure:
+        raise Loaded.failure
+
+
+def code_failed(name: str, error: BaseException) -> CodeFailed:
+    shown = traceback.TracebackException.from_exception(error)
+    frames = [frame for frame in shown.stack if not frame.filename.startswith((PACKAGE, "<frozen"))]
+    first = next((at for at, frame in enumerate(frames) if Path(frame.filename) in Loaded.files.values()), 0)
+    shown.stack[:] = frames[first:]
+    return CodeFailed(f"{name} failed, so there is no score.\n{''.join(shown.format()).rstrip()}")
+
+
+def note_failed_thread(usual: Callable[[Any], object], failed: threading.ExceptHookArgs) -> None:
+    files = (Path(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(failed.exc_traceback))
+    if not any(file in Loaded.files.values() for file in files):
+        usual(failed)
+    elif isinstance(failed.exc_value, Exception):  # the rest only end a thread whose episode has stopped
+        Loaded.failure = Loaded.failure or code_failed("a thread of your code", failed.exc_value)
 
 
 @cache
@@ -112,17 +133,30 @@ def refuse_unkeyed_read(event: str, arguments: tuple[Any, ...]) -> None:
         return
     if this_thread.remembering or not is_called_by_own_code():
         return
-    path = Path(os.fsdecode(arguments[0])).resolve()
+    if problem := why_unkeyed(Path(os.path.normpath(Path(os.fsdecode(arguments[0])).absolute()))):
+        Loaded.failure = ArcbenchError(problem)
+        raise Loaded.failure
+
+
+def why_unkeyed(path: Path) -> str | None:
     if path.parent.name == "__pycache__" and path.suffix == ".pyc":
         path = Path(source_from_cache(str(path)))
-    if not path.is_relative_to(Loaded.root) or path.is_relative_to(Path(sys.prefix).resolve()) or not path.is_file():
-        return
-    name = path.relative_to(Loaded.root).as_posix()
-    if not name.startswith(".") and path not in map(Path.resolve, Loaded.files.values()):
-        raise ArcbenchError(
-            f"your code reads {name}, which is not in the episode's key, so an edit to it would go unseen. Give the "
-            f"harness `reads: [{name}]`, or read it inside `episode.remember`."
-        )
+    if not path.is_file():
+        return None
+    if (keyed := Loaded.hashes.get(path.resolve())) is not None:
+        is_same = content_hash(path) == keyed
+        return None if is_same else f"{path} was edited during the episode. Undo that to resume, or run again anew."
+    inside = next((each for each in (path, path.resolve()) if each.is_relative_to(Loaded.root)), None)
+    if (
+        inside is None
+        or path.is_relative_to(sys.prefix)
+        or (name := inside.relative_to(Loaded.root).as_posix()).startswith(".")
+    ):
+        return None
+    return (
+        f"your code reads {name}, which is not in the episode's key, so an edit to it would go unseen. Give the "
+        f"harness `reads: [{name}]`, or read it inside `episode.remember`."
+    )
 
 
 def is_called_by_own_code() -> bool:

@@ -19,7 +19,10 @@ class NoSuchModule(ArcbenchError):
 
 
 def source_files(functions: Iterable[str], root: Path) -> dict[str, Path]:
-    """By module: those of these functions, and all that they import from the project or from their own packages."""
+    """The modules of these functions, and all that they import from the project or from their own packages.
+
+    An installed package's other files, such as its prompts, come too.
+    """
     waiting = [function.partition(":")[0] for function in functions]
     packages = {module.partition(".")[0] for module in waiting} - {"arcbench"}
     PathFinder.invalidate_caches()
@@ -35,7 +38,16 @@ def source_files(functions: Iterable[str], root: Path) -> dict[str, Path]:
                 found[module] = Path(spec.origin)
                 waiting += imports_of(found[module], spec.parent or "")
         seen.add(module)
+    for package in packages & found.keys():
+        if found[package].name == "__init__.py" and not (root / package).is_dir():
+            folder = found[package].parent
+            data = (path for path in files_under(folder) if path.suffix != ".py")
+            found |= {path.relative_to(folder.parent).as_posix(): path for path in data}
     return dict(sorted(found.items()))
+
+
+def files_under(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and "__pycache__" not in path.parts)
 
 
 def locate(module: str, root: Path, packages: set[str]) -> ModuleSpec | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from arcbench.core.conversation import Input, Part, Sender, ToolSpec
-from arcbench.core.events import Mark, Message, Purpose, Reply, ToolCall, ToolResult
+from arcbench.core.events import Mark, Message, Purpose, Reply, Step, ToolCall, ToolResult
 from arcbench.core.settings import MemorySettings
 from arcbench.runtime.content import Content, as_json, parts_of
 from arcbench.runtime.context import Context
@@ -45,6 +45,8 @@ class Chat:
         self.position: Callable[[], Sequence[Part]] = list  # shown again where a summary would hide it
         self.nudge = "Go on, and answer in words."  # after a reply that ends the model's turn with nothing
         self.answered_step = episode.last_step  # the newest that the model has replied to
+        self._idle_turns = 0
+        self._turn_began_at: Step | None = None
         self._logs_all = bool(episode.spec.harness.code)  # nobody else could rebuild its requests
         if sender.chat:
             episode.record(Message(text=str(system), name="system", chat=sender.chat))
@@ -56,7 +58,7 @@ class Chat:
         parts = parts_of(message)
         if not self.episode.over:
             self.show(parts)
-        while self.episode.begin_turn():
+        while self.begin_turn():
             if reply := self.take_turn():
                 if not reply.tool_calls:
                     return reply
@@ -78,6 +80,16 @@ class Chat:
 
     def mark(self, name: str) -> None:
         self.episode.record(Mark(name=name, chat=self.sender.chat))
+
+    def begin_turn(self) -> bool:
+        """Whether another may begin, by `idle_turns` and `hours`."""
+        episode = self.episode
+        self._idle_turns = self._idle_turns + 1 if episode.last_step is self._turn_began_at else 0
+        self._turn_began_at = episode.last_step
+        if self._idle_turns >= episode.settings.budgets.idle_turns:
+            episode.stop()
+        episode.watch_the_clock()
+        return not episode.over
 
     def take_turn(self, usable: Callable[[Reply], bool] = says_something) -> Reply | None:
         """None if the episode ended, or if the context had to shrink first."""

@@ -1,11 +1,11 @@
 """The only door between an agent and the world. It journals, counts, and holds every budget."""
 
-import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from random import Random
 from typing import Any, Literal, TypedDict, Unpack
 
 import msgspec
@@ -16,17 +16,18 @@ from arcbench.core.conversation import Conversation, Model, Picture, Sender
 from arcbench.core.errors import ArcbenchError
 from arcbench.core.events import Event, File, Outcome, Remembered, Reply, Step, kind_of
 from arcbench.core.game import Action
-from arcbench.core.own_code import this_thread
+from arcbench.core.own_code import require_no_failure, running, this_thread
 from arcbench.core.protocols import Benchmark, Environment, settings_of
 from arcbench.core.settings import MemorySettings
 from arcbench.core.spec import DEFAULT_EFFORT, EpisodeSpec
 from arcbench.providers.capabilities import why_unfit
 from arcbench.runtime.chat import Chat
 from arcbench.runtime.content import as_json
+from arcbench.runtime.misses import Misses
 from arcbench.runtime.play import Play
 from arcbench.runtime.position import Position
 from arcbench.runtime.tape import Halted, Over, Tape
-from arcbench.runtime.tools import Tool, tool_from
+from arcbench.runtime.tools import Tool, ToolError, tool_from
 
 MOST_SIDE_BY_SIDE = 32
 
@@ -43,6 +44,7 @@ class Lane(threading.local):
 
     prefix: str | None = None  # None in a thread that arcbench did not start
     made = 0
+    random: Random | None = None
 
     def next_name(self) -> str:
         self.made += 1
@@ -54,14 +56,13 @@ class Episode:
 
     history: list[Position]
     """Every position so far, by turn."""
-    random: random.Random
-    """Seeded by the game and the repeat, so that a resume draws the same numbers."""
 
     def __init__(
         self, spec: EpisodeSpec, benchmark: Benchmark, environment: Environment, model: Model, tape: Tape
     ) -> None:
         self.spec, self.settings = spec, settings_of(spec.harness)
-        self.random = random.Random(f"{spec.game.id}/{spec.repeat}")
+        self._seed = f"{spec.game.id}/{spec.repeat}"
+        self._random = Random(self._seed)
         self._benchmark, self._model, self._tape = benchmark, model, tape
         self._play = Play(spec, environment, tape.record)
         self.history = [Position(self.last_step, benchmark)]
@@ -69,9 +70,7 @@ class Episode:
         self._pictures: set[str] = set()
         self._lane = Lane()
         self._lane.prefix = ""
-        self._turn_began_at: Step | None = None
-        self._idle_turns = self._missed_actions = 0
-        self._replies: list[str] = []  # since the last action
+        self._misses = Misses()
 
     @property
     def now(self) -> Position:
@@ -89,11 +88,16 @@ class Episode:
         return self._play.outcome
 
     @property
+    def random(self) -> Random:
+        """Seeded by the game and the repeat, so a resume draws the same numbers. Each item of `map` has its own."""
+        return self._lane.random or self._random
+
+    @property
     def files(self) -> Mapping[str, str]:
         """The notes that `write` has saved."""
         return self._files
 
-    def act(self, action: str, x: int | None = None, y: int | None = None) -> bool:
+    def act(self, action: str | Reply, x: int | None = None, y: int | None = None) -> bool:
         """Take an action, given by its name or by a model's whole reply. A lost level is then reset.
 
         Returns whether there was one. A reply, or a part of one, that names none costs one of the model's `tries`.
@@ -101,10 +105,14 @@ class Episode:
         """
         if self.over:
             raise Over
-        is_click = (x, y) != (None, None)
-        chosen = self._benchmark.action_in(f"{action} {x} {y}" if is_click else action, self.last_step)
-        if chosen is None:
-            self._miss(f"{action} x={x} y={y}" if is_click else action)
+        text = action.text if isinstance(action, Reply) else action
+        place = "" if (x, y) == (None, None) else f" {x} {y}"
+        if (chosen := self._benchmark.action_in(text + place, self.last_step)) is None:
+            if not self._misses.is_from_a_reply(place or text):
+                raise ValueError(f"{text + place!r} names none of the actions on offer: {', '.join(self.now.actions)}")
+            self._misses.note_miss()
+            if self._misses.in_a_row >= self.settings.budgets.tries:
+                self.stop()
             return False
         self.step(chosen)
         while not self.over and (forced := self._benchmark.forced_action(self.last_step)):
@@ -138,14 +146,19 @@ class Episode:
         return Chat(self, system, made, settings, sender)
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-        """Call a function on each item side by side, so that their model calls overlap. Results come in order."""
+        """Call a function on each item side by side, so that their model calls overlap. Results come in order.
+
+        An exception that leaves the function stops the job at once.
+        """
         name = self._lane.next_name()
 
         def in_lane(at: int, item: T) -> R:
-            self._lane.prefix, self._lane.made = f"{name}.{at}.", 0
-            return function(item)
+            lane = self._lane
+            lane.prefix, lane.made, lane.random = f"{name}.{at}.", 0, Random(f"{self._seed}/{name}.{at}")
+            with self._tape.lane_at_work(True), self.halting(), running("a function given to `map`", ToolError):
+                return function(item)
 
-        with ThreadPoolExecutor(MOST_SIDE_BY_SIDE) as pool:
+        with self._tape.lane_at_work(False), ThreadPoolExecutor(MOST_SIDE_BY_SIDE) as pool:
             return [each.result() for each in [pool.submit(in_lane, *each) for each in enumerate(items)]]
 
     def remember(self, name: str, compute: Callable[[], Any], clock: Callable[[], float] = time.monotonic) -> Any:
@@ -157,11 +170,8 @@ class Episode:
         with self.halting():
             result = self._take_remembered(name)
         if not isinstance(result, Remembered):
-            started, this_thread.remembering = clock(), True
-            try:
-                native = as_json(compute())
-            finally:
-                this_thread.remembering = False
+            started = clock()
+            native = self._outside(compute)
             self.record(result := Remembered(name=name, native=native, milliseconds=round((clock() - started) * 1000)))
         return msgspec.json.decode(result.native)
 
@@ -197,26 +207,19 @@ class Episode:
         with self.halting(), self._tape.lock:
             step = self._play.step(action, forced)
             self.history.append(Position(step, self._benchmark))
-            self._missed_actions, self._replies = 0, []
+            self._misses.note_action()
             return step
 
-    def begin_turn(self) -> bool:
-        """Whether another turn may begin, by `idle_turns` and `hours`."""
-        budgets = self.settings.budgets
-        with self._tape.lock:
-            self._idle_turns = self._idle_turns + 1 if self.last_step is self._turn_began_at else 0
-            self._turn_began_at = self.last_step
-            if self._idle_turns >= budgets.idle_turns:
-                self.stop()
-            if self._tape.milliseconds >= budgets.hours * 3_600_000:
-                self._play.stop("time_limit")
-        return not self.over
+    def watch_the_clock(self) -> None:
+        """Before a turn: end the play if its `hours` are used up."""
+        if self._tape.milliseconds >= self.settings.budgets.hours * 3_600_000:
+            self._play.stop("time_limit")
 
     def reply(self, conversation: Conversation) -> Reply:
         """One call to a model."""
         with self.halting():
             reply = self._model.reply(conversation)
-        self._replies.append(reply.text.strip().casefold())
+        self._misses.note_reply(reply.text)
         return reply
 
     def record(self, event: Event) -> None:
@@ -245,6 +248,8 @@ class Episode:
             raise RuntimeError("a resume skips what runs inside `remember`, so it may not act, ask or write")
         self._tape.require_running()
         try:
+            if self.spec.harness.code:
+                require_no_failure()
             yield
         except (ArcbenchError, OSError, KeyboardInterrupt) as error:
             self._tape.halt(error)
@@ -259,11 +264,12 @@ class Episode:
             self._tape.require_live(name)
         return result
 
-    def _miss(self, text: str) -> None:
-        said = text.strip().casefold()
-        if not any(said in reply or reply in said for reply in self._replies if reply):
-            # It is the code's doing, which must not become a score.
-            raise ValueError(f"{text!r} names none of the actions on offer: {', '.join(self.now.actions)}")
-        self._missed_actions += 1
-        if self._missed_actions >= self.settings.budgets.tries:
-            self.stop()
+    def _outside(self, compute: Callable[[], Any]) -> str:
+        """A resume skips this, so it must leave the generator as it was."""
+        state, this_thread.remembering = self.random.getstate(), True
+        self.random.seed()
+        try:
+            return as_json(compute())
+        finally:
+            this_thread.remembering = False
+            self.random.setstate(state)

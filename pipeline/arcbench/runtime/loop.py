@@ -24,7 +24,8 @@ def run_episode(
         episode = Episode(spec, Arc(), environment, model, tape)
         with suppress(Over):
             (agent or agent_for(spec.harness.settings, spec.origin).run)(episode)
-        episode.stop()
+        with episode.halting():
+            episode.stop()
     except (Halted, Exception) as error:
         tape.halt(error)
     tape.wait_for_calls()  # another thread's is being billed

@@ -41,6 +41,7 @@ class Tape:
         self._past, self._append, self._watch = iter(past), append, watch
         self.upcoming = next(self._past, None)
         self._away = 0
+        self._at_work: set[threading.Thread] = set()
         self._bystanders = set(threading.enumerate()) - {threading.current_thread()}
 
     def take(self, objection: Callable[[Event], str | None], turn: int | None = None) -> Event | None:
@@ -52,8 +53,7 @@ class Tape:
                     self.upcoming = next(self._past, None)
                     self._note(event)
                     return event
-                alone = set(threading.enumerate()) - self._bystanders <= {threading.current_thread()}
-                if alone or not self.lock.wait(PATIENCE):
+                if not self._another_thread_moved():
                     raise Diverged(self.turn if turn is None else turn, problem)
             return None
 
@@ -100,6 +100,24 @@ class Tape:
     def wait_for_calls(self) -> None:
         with self.lock:
             self.lock.wait_for(lambda: not self._away)
+
+    def _another_thread_moved(self) -> bool:
+        """Waits for that. A lane that is at work gets all the time that it needs."""
+        this = threading.current_thread()
+        if set(threading.enumerate()) - self._bystanders <= {this}:
+            return False
+        with self.lane_at_work(False):
+            return self.lock.wait(PATIENCE) or bool(self._at_work)
+
+    @contextmanager
+    def lane_at_work(self, is_at_work: bool) -> Iterator[None]:
+        this = threading.current_thread()
+        before = this in self._at_work
+        (self._at_work.add if is_at_work else self._at_work.discard)(this)
+        try:
+            yield
+        finally:
+            (self._at_work.add if before else self._at_work.discard)(this)
 
     def _note(self, event: Event) -> None:
         if isinstance(event, Step):

@@ -45,5 +45,5 @@ def check(settings: Settings) -> None:
 def run(episode: Episode) -> None:
     with Harness(episode) as harness:
         harness.start_context()
-        while episode.begin_turn():
+        while harness.chat.begin_turn():
             harness.take_turn()

@@ -51,7 +51,7 @@ def run(episode: Episode, exchange: Callable[[Input | None], Event] | None = Non
     """`exchange` hands over the last result and waits for the next call. Gives the result that ended the play."""
     result, numbers = None, count(1)
     with Harness(episode, [OBSERVE]) as harness:
-        while episode.begin_turn():
+        while harness.chat.begin_turn():
             event = episode.upcoming or (exchange(result) if exchange else GIVE_UP)
             episode.record(event)
             if event == GIVE_UP:
