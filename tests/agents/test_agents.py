@@ -296,13 +296,18 @@ def test_a_bug_in_a_thread_is_no_score_and_stops_the_spending(body, tmp_path):
     [
         ("ACTION1\nThat\nshould\nreally\ndo it.", "[episode.act(line) for line in ask().text.splitlines()]", 3),
         ("No idea.", "(a := ask(), b := ask()) and episode.act(a) or episode.act(b)", 0),
+        ("No idea.", "[episode.act(plan) for plan in itertools.repeat(ask())]", 0),
+        ("No idea.", "ask()", 0),
         ("x=99, y=3", "ask() and episode.act('ACTION6', x=99, y=3)", 0),
     ],
 )
 def test_a_models_unusable_words_stop_no_job(reply, body, actions, tmp_path):
-    code = f"def agent(episode):\n    ask = lambda: episode.chat('S').ask('Go')\n    while True: {body}"
+    code = (
+        f"import itertools\ndef agent(episode):\n    ask = lambda: episode.chat('S').ask('Go')\n    while True: {body}"
+    )
     with StandIn(Replies(reply)) as server:
-        assert len(events(played(tmp_path, server, code), Step)) == 1 + actions
+        assert len(events(played(tmp_path, server, code, {"idle_turns": 3}), Step)) == 1 + actions
+    assert server.calls <= 30
 
 
 def test_many_chats_before_one_action_are_not_idle(tmp_path):
@@ -332,3 +337,17 @@ def test_slow_lanes_and_random_numbers_anywhere_resume(tmp_path, monkeypatch):
         monkeypatch.setenv("SLOW_LANE", "2")
         play(tmp_path, "h", "door")
     assert len(server.billed) == 9
+
+
+def test_a_paid_second_model_is_planned_for_and_checked_and_its_key_is_not_saved(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECOND", "the-second-models-secret")
+    code = SIMPLE.replace('"Play."', '"Play.", model="small"')
+    with StandIn(BRAIN, faults={1: "bad_key"}) as server:
+        models = {"m": served(server, free=True), "small": served(server, api_key_env="SECOND")}
+        project(tmp_path, server, code, {"models": "small"}, models=models)
+        assert "free" not in arcbench(tmp_path, "plan")
+        arcbench(tmp_path, "check", "--save", "traffic.jsonl", code=1)
+        assert "[key]" in (saved := (tmp_path / "traffic.jsonl").read_text()) and "secret" not in saved
+        assert "free" not in arcbench(tmp_path, "check")
+        project(tmp_path, server, code, {"models": "small"}, models=models | {"small": served(server, "openai-chat")})
+        assert "passed before" not in arcbench(tmp_path, "check")

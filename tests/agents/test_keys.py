@@ -66,7 +66,8 @@ def test_an_installed_package_is_in_the_key_and_need_not_be_there_for_an_audit(t
     for edit in ({"theirs/moves.py": "def go(episode): pass"}, {"theirs/prompts/actor.md": "Act."}):
         write(site, edit)
         keys.add(Project(folder).studies["s"][0].key)
-    assert len(keys) == 3
+    write(site, {"theirs/.cache/x.json": "", "theirs/moves.py~": ""})
+    assert len(keys | {Project(folder).studies["s"][0].key}) == len(keys) == 3
     shutil.rmtree(site / "theirs")
     assert "Confirmed" in run(folder, "arcbench", "audit").output
     assert "there is no module theirs" in run(folder, "arcbench", "plan", ok=False).output
@@ -164,14 +165,20 @@ def test_auditing_or_viewing_a_strangers_project_runs_none_of_its_code(tmp_path)
     [
         ("with suppress(BaseException): open('other.txt')", "reads other.txt"),
         ("open('link.txt')", "reads link.txt"),
-        ("Path('notes.txt').write_text('Go west.'); open('notes.txt')", "was edited during the episode"),
+        ("Path('other.txt').replace('notes.txt'); open('notes.txt')", "was edited during the episode"),
+        ("open('notes.txt', 'a')", "every run would pay again"),
+        ("open('prompts/debug.log', 'w')", "every run would pay again"),
     ],
 )
 def test_no_read_slips_past_the_key(body, said, tmp_path, monkeypatch):
-    write(tmp_path, {"project/notes.txt": "Go east.", "project/other.txt": "", "outside.txt": ""})
+    write(
+        tmp_path, {"project/notes.txt": "Go east.", "project/other.txt": "", "project/prompts/a": "", "outside.txt": ""}
+    )
     (tmp_path / "project/link.txt").symlink_to(tmp_path / "outside.txt")
     monkeypatch.chdir(tmp_path / "project")
     code = f"from contextlib import suppress\nfrom pathlib import Path\ndef agent(episode):\n    {body}\n"
     with StandIn(BRAIN) as server, pytest.raises(ArcbenchError, match=said):
-        played(tmp_path / "project", server, code + "    episode.chat('S').ask('Go')", {"reads": "notes.txt"})
+        played(
+            tmp_path / "project", server, code + "    episode.chat('S').ask('Go')", {"reads": ["notes.txt", "prompts"]}
+        )
     assert server.calls == 0

@@ -59,12 +59,15 @@ class Forecaster:
 
     def reserve(self, episode: Planned) -> float:
         """What a call must have left under the limits before it may start."""
-        model = self.project.plan.models[episode.name.model]
-        return model.price.most(self._prompt(episode), episode.spec.model.longest_output(), model.tier)
+        models = self.project.plan.models_of(episode.name.model, episode.name.harness).items()
+        return max(
+            model.price.most(self._prompt(episode), episode.spec.model_named(name).longest_output(), model.tier)
+            for name, model in models
+        )
 
     def assumed(self, episode: Planned) -> float:
         plan, game = self.project.plan, episode.spec.game
-        model, settings = plan.models[episode.name.model], plan.harnesses[episode.name.harness].settings
+        settings = plan.harnesses[episode.name.harness].settings
         actions = min(sum(game.baselines), settings.budgets.game_budget or sum(game.level_budgets or ()))
         prompt, output = self._prompt(episode), OUTPUT_TOKENS.get(episode.spec.effort, OUTPUT_TOKENS["high"])
         unwritten = settings.memory.context == "truncate"  # nothing would read the cache
@@ -76,13 +79,10 @@ class Forecaster:
             cached_tokens=prompt - new,
             cache_write_tokens=0 if unwritten else new,
             output_tokens=output,
-            tier=model.tier,
         )
-        return (
-            actions
-            * (2 if episode.spec.harness.tools or episode.spec.harness.code else 1)
-            * sum(model.price.cost(call) or ())
-        )
+        models = plan.models_of(episode.name.model, episode.name.harness).values()
+        each_call = fmean(sum(model.price.cost(call.__replace__(tier=model.tier)) or ()) for model in models)
+        return actions * (2 if episode.spec.harness.tools or episode.spec.harness.code else 1) * each_call
 
     def _prompt(self, episode: Planned) -> int:
         memory = self.project.plan.harnesses[episode.name.harness].settings.memory

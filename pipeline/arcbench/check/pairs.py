@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from arcbench.analysis.contrasts import BUDGETS
 from arcbench.analysis.selection import Selection
 from arcbench.config.plan import Name, Plan
 from arcbench.core.conversation import digest_of
@@ -37,10 +38,11 @@ def pairs_of(project: Project, studies: tuple[str, ...] = ()) -> list[Pair]:
 
 def pair_of(plan: Plan, name: Name) -> Pair:
     harness = plan.harnesses[name.harness]
-    settings = {each: value for each, value in harness.spec.settings.items() if not each.endswith("_budget")}
+    settings = {each: value for each, value in harness.spec.settings.items() if each not in BUDGETS}
     sent = [settings, harness.spec.revision, harness.spec.instructions, harness.spec.tools]
     sent += [harness.spec.code] if harness.spec.code else []
-    key = digest_of([plan.models[name.model].spec(harness.settings).choices, sent])
+    model, *others = (each.spec(harness.settings).choices for each in plan.models_of(name.model, name.harness).values())
+    key = digest_of([model, sent, *others])
     return Pair(name.model, name.harness, name.effort, key)
 
 

@@ -29,7 +29,7 @@ from arcbench.store.tally import Tally
 
 GAME = "door"
 SHORT = {"frames": 1, "level_budget": None, "game_budget": 100}
-SHORT_FOR_AGENTS = {"game_budget": 3, "idle_turns": 20}
+SHORT_FOR_AGENTS = {"game_budget": 3}
 TURNS_BEFORE_SHRINKING = 2
 LEAST_THRESHOLD = 1_000  # tokens, at which OpenAI will compact
 LEAST_OUTPUT = 1_000  # tokens; a lower limit would only buy replies that are cut

@@ -124,7 +124,8 @@ def caching(trial: Trial, replies: list[Reply]) -> Iterator[Verdict]:
 
 def price(trial: Trial) -> Verdict:
     tally = trial.tally
-    ours = f"${tally.metered_usd:,.4f} at the tier {tally.tier_of()}" if trial.choice.params.paid else "free"
+    is_paid = trial.plan.is_paid(trial.pair.model, trial.pair.harness)
+    ours = f"${tally.metered_usd:,.4f} at the tier {tally.tier_of()}" if is_paid else "free"
     if not tally.stated_usd:
         return Verdict("price", "ok", ours)
     if is_dearer(tally.stated_usd, tally.compared_usd) or is_dearer(tally.compared_usd, tally.stated_usd):

@@ -119,7 +119,9 @@ def run(project: Project, trial: Trial, served_before: str) -> bool:
 def recorder(traffic: TextIO, project: Project, pair: Pair) -> Callable[[Json], None]:
     def record(exchange: Json) -> None:
         line = json.dumps({"model": pair.model, "harness": pair.harness} | exchange)
-        secret = json.dumps(project.plan.models[pair.model].api_key())[1:-1]
-        print(line.replace(secret, "[key]") if len(secret) >= SHORTEST_SECRET else line, file=traffic, flush=True)
+        for choice in project.plan.models_of(pair.model, pair.harness).values():
+            secret = json.dumps(choice.api_key())[1:-1]
+            line = line.replace(secret, "[key]") if len(secret) >= SHORTEST_SECRET else line
+        print(line, file=traffic, flush=True)
 
     return record

@@ -30,7 +30,7 @@ def command() -> None:
     rows, forecasts = [], []
     for (model, effort, harness), cell in cells.items():
         money = ["free", "", ""]
-        if project.plan.models[model].params.paid:
+        if project.plan.is_paid(model, harness):
             forecasts.append(forecast := forecaster.forecast(cell))
             likely = "unknown" if cell.maybe and not cell.pending else f"${forecast.likely:,.2f}"
             money = [likely, forecast.basis if cell.pending else "", f"${forecast.ceiling:,.2f}"]

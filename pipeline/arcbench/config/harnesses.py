@@ -14,7 +14,7 @@ from arcbench.core.conversation import digest_of
 from arcbench.core.errors import ArcbenchError, suggest
 from arcbench.core.protocols import Agent, agent_for, settings_of
 from arcbench.core.settings import HarnessSettings
-from arcbench.core.sources import NoSuchModule, content_hash, source_files
+from arcbench.core.sources import NoSuchModule, content_hash, package_folders, source_files
 from arcbench.core.spec import HarnessSpec
 
 Choices = dict[str, Any]
@@ -87,7 +87,9 @@ class HarnessChoice:
     def load(self) -> None:
         """Import the user's code, and check the settings against it. Nothing that only reads a project calls this."""
         if self.settings.own_code:
-            own_code.use_project(self.source.folder, self.files)
+            root = self.source.folder
+            folders = [*package_folders(self.files, root), *(root / name for name in self.settings.reads)]
+            own_code.use_project(root, self.files, folders)
             try:
                 self.agent.check(self.settings)
             except own_code.BadSetting as error:

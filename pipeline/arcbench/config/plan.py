@@ -104,6 +104,9 @@ class Plan:
         """All that an episode may call. The study's own is under None."""
         return {None: self.models[model]} | {name: self.models[name] for name in self.harnesses[harness].other_models}
 
+    def is_paid(self, model: str, harness: str) -> bool:
+        return any(choice.params.paid for choice in self.models_of(model, harness).values())
+
     def spec(self, name: Name, game: GameSpec) -> EpisodeSpec:
         harness = self.harnesses[name.harness]
         return EpisodeSpec(

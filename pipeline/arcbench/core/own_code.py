@@ -6,7 +6,7 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from importlib import invalidate_caches
@@ -18,7 +18,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from arcbench.core.errors import ArcbenchError
-from arcbench.core.sources import content_hash
+from arcbench.core.sources import content_hash, is_litter
 
 FUNCTION = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*")
 PACKAGE = str(Path(__file__).parents[1]) + os.sep
@@ -52,6 +52,7 @@ class Loaded:
 
     root = Path()
     files: Mapping[str, Path] = {}  # in the key
+    folders: Sequence[Path] = ()  # all of whose files are in the key
     hashes: Mapping[Path, str] = {}  # by each file's real path
     failure: ArcbenchError | None = None  # one that the code could swallow, or that only its thread saw
 
@@ -59,7 +60,7 @@ class Loaded:
 this_thread = ThisThread()
 
 
-def use_project(root: Path, files: Mapping[str, Path]) -> None:
+def use_project(root: Path, files: Mapping[str, Path], folders: Sequence[Path]) -> None:
     """From now on imports find the project's modules, as they are now."""
     hashes = {path.resolve(): content_hash(path) for path in files.values()}
     if (root, hashes) != (Loaded.root, Loaded.hashes):
@@ -72,7 +73,8 @@ def use_project(root: Path, files: Mapping[str, Path]) -> None:
     sys.dont_write_bytecode = True  # Python would miss an edit that keeps a file's size, within the same second
     invalidate_caches()
     Loaded.root, Loaded.files, Loaded.hashes, Loaded.failure = root, files, hashes, None
-    watch_reads()
+    Loaded.folders = [folder.resolve() for folder in folders]
+    watch_files()
     if getattr(threading.excepthook, "func", None) is not note_failed_thread:
         threading.excepthook = partial(note_failed_thread, threading.excepthook)
 
@@ -123,22 +125,32 @@ def note_failed_thread(usual: Callable[[Any], object], failed: threading.ExceptH
 
 
 @cache
-def watch_reads() -> None:
-    sys.addaudithook(refuse_unkeyed_read)
+def watch_files() -> None:
+    sys.addaudithook(check_open)
 
 
-def refuse_unkeyed_read(event: str, arguments: tuple[Any, ...]) -> None:
-    """An edit to such a file would leave the old results standing for the new code."""
-    if event != "open" or isinstance(arguments[0], int) or arguments[2] & (os.O_WRONLY | os.O_CREAT):
+def check_open(event: str, arguments: tuple[Any, ...]) -> None:
+    if event != "open" or isinstance(arguments[0], int) or not is_called_by_own_code():
         return
-    if this_thread.remembering or not is_called_by_own_code():
-        return
-    if problem := why_unkeyed(Path(os.path.normpath(Path(os.fsdecode(arguments[0])).absolute()))):
+    path = Path(os.path.normpath(Path(os.fsdecode(arguments[0])).absolute()))
+    if arguments[2] & (os.O_WRONLY | os.O_RDWR):
+        problem = why_unwritable(path.resolve())
+    else:
+        problem = None if this_thread.remembering else why_unkeyed(path)
+    if problem:
         Loaded.failure = ArcbenchError(problem)
         raise Loaded.failure
 
 
+def why_unwritable(path: Path) -> str | None:
+    inside = (path.relative_to(folder).parts for folder in Loaded.folders if path.is_relative_to(folder))
+    if path in Loaded.hashes or any(not any(map(is_litter, parts)) for parts in inside):
+        return f"your code writes {path}, which would change the episode's key, so every run would pay again."
+    return None
+
+
 def why_unkeyed(path: Path) -> str | None:
+    """An edit to such a file would leave the old results standing for the new code."""
     if path.parent.name == "__pycache__" and path.suffix == ".pyc":
         path = Path(source_from_cache(str(path)))
     if not path.is_file():
@@ -146,12 +158,9 @@ def why_unkeyed(path: Path) -> str | None:
     if (keyed := Loaded.hashes.get(path.resolve())) is not None:
         is_same = content_hash(path) == keyed
         return None if is_same else f"{path} was edited during the episode. Undo that to resume, or run again anew."
+    is_installed = path.is_relative_to(sys.prefix) and not Loaded.root.is_relative_to(sys.prefix)
     inside = next((each for each in (path, path.resolve()) if each.is_relative_to(Loaded.root)), None)
-    if (
-        inside is None
-        or path.is_relative_to(sys.prefix)
-        or (name := inside.relative_to(Loaded.root).as_posix()).startswith(".")
-    ):
+    if inside is None or is_installed or (name := inside.relative_to(Loaded.root).as_posix()).startswith("."):
         return None
     return (
         f"your code reads {name}, which is not in the episode's key, so an edit to it would go unseen. Give the "

@@ -3,7 +3,7 @@
 import ast
 import hashlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec, resolve_name
@@ -38,16 +38,26 @@ def source_files(functions: Iterable[str], root: Path) -> dict[str, Path]:
                 found[module] = Path(spec.origin)
                 waiting += imports_of(found[module], spec.parent or "")
         seen.add(module)
-    for package in packages & found.keys():
-        if found[package].name == "__init__.py" and not (root / package).is_dir():
-            folder = found[package].parent
-            data = (path for path in files_under(folder) if path.suffix != ".py")
-            found |= {path.relative_to(folder.parent).as_posix(): path for path in data}
+    for folder in package_folders(found, root):
+        data = (path for path in files_under(folder) if path.suffix != ".py")
+        found |= {path.relative_to(folder.parent).as_posix(): path for path in data}
     return dict(sorted(found.items()))
 
 
+def package_folders(modules: Mapping[str, Path], root: Path) -> list[Path]:
+    """Of the installed packages among these."""
+    tops = (path for name, path in modules.items() if name.isidentifier() and path.name == "__init__.py")
+    return [path.parent for path in tops if path.parent.parent != root]
+
+
 def files_under(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("[!.]*") if path.is_file() and "__pycache__" not in path.parts)
+    """Without what tools and editors leave behind."""
+    found = (path for path in folder.rglob("*[!~]") if path.is_file())
+    return sorted(path for path in found if not any(map(is_litter, path.relative_to(folder).parts)))
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name == "__pycache__"
 
 
 def locate(module: str, root: Path, packages: set[str]) -> ModuleSpec | None:

@@ -88,7 +88,7 @@ class Chat:
         self._turn_began_at = episode.last_step
         if self._idle_turns >= episode.settings.budgets.idle_turns:
             episode.stop()
-        episode.watch_the_clock()
+        episode.count_turn()
         return not episode.over
 
     def take_turn(self, usable: Callable[[Reply], bool] = says_something) -> Reply | None:

@@ -30,6 +30,7 @@ from arcbench.runtime.tape import Halted, Over, Tape
 from arcbench.runtime.tools import Tool, ToolError, tool_from
 
 MOST_SIDE_BY_SIDE = 32
+IDLE_CHATS = 10  # all chats together may take this many times `idle_turns`
 
 
 class MemoryOptions(TypedDict, total=False):
@@ -70,7 +71,7 @@ class Episode:
         self._pictures: set[str] = set()
         self._lane = Lane()
         self._lane.prefix = ""
-        self._misses = Misses()
+        self._misses, self._turns_since_action = Misses(), 0
 
     @property
     def now(self) -> Position:
@@ -208,10 +209,15 @@ class Episode:
             step = self._play.step(action, forced)
             self.history.append(Position(step, self._benchmark))
             self._misses.note_action()
+            self._turns_since_action = 0
             return step
 
-    def watch_the_clock(self) -> None:
-        """Before a turn: end the play if its `hours` are used up."""
+    def count_turn(self) -> None:
+        """Before any chat's turn: end the play if its `hours` are used up, or all chats together only talk."""
+        with self._tape.lock:
+            self._turns_since_action += 1
+        if self._turns_since_action > IDLE_CHATS * self.settings.budgets.idle_turns:
+            self.stop()
         if self._tape.milliseconds >= self.settings.budgets.hours * 3_600_000:
             self._play.stop("time_limit")
 

@@ -5,25 +5,29 @@ from collections import deque
 
 WORD = re.compile(r"\w+")
 RECENT_REPLIES = 1_000
+LINES_PER_REPLY = 1_000  # more misses than this with no new reply are the same words, tried again and again
 
 
 class Misses:
     def __init__(self) -> None:
         self.in_a_row = 0
         self._replies: deque[str] = deque(maxlen=RECENT_REPLIES)
-        self._has_new_reply = False  # since the last action or miss
+        self._free_misses = 0
 
     def note_reply(self, text: str) -> None:
         if text.strip():
             self._replies.appendleft(text.strip())
-        self._has_new_reply = True
+        self._free_misses = 0
 
     def note_action(self) -> None:
-        self.in_a_row, self._has_new_reply = 0, False
+        self.in_a_row, self._free_misses = 0, LINES_PER_REPLY
 
     def note_miss(self) -> None:
         """It counts once for each reply, however many of its lines are tried."""
-        self.in_a_row, self._has_new_reply = self.in_a_row + self._has_new_reply, False
+        if self._free_misses:
+            self._free_misses -= 1
+        else:
+            self.in_a_row, self._free_misses = self.in_a_row + 1, LINES_PER_REPLY
 
     def is_from_a_reply(self, text: str) -> bool:
         words = set(WORD.findall(text.casefold()))

@@ -118,7 +118,7 @@ class Sitting:
             header = Header.new(episode.spec, episode.intent)
             self.journal = journal = self._opened.enter_context(Journal(project.store.journal(episode.key), header))
             self.tape = Tape(journal.past(), journal.append, self._note)
-            if limits and any(choice.params.paid for choice in self.models.values()):
+            if limits and project.plan.is_paid(episode.name.model, episode.name.harness):
                 self.wallet = Wallet(project, journal.header, self.tally, limits, self.tape.sleep)
                 self._opened.callback(self._settle)
                 self._opened.callback(self.wallet.in_flight.clear)

@@ -80,11 +80,25 @@ def wasted_try(spec: EpisodeSpec, reply: Reply) -> str | None:
 
 def before_overflows(events: Sequence[Event]) -> list[Event]:
     """The journal as if the server had not turned down every smaller context, so that a mended one gets the whole."""
+    chats = {event.call: event.chat for event in events if isinstance(event, Request)}
+    owners = [getattr(event, "chat", None) or chats.get(getattr(event, "call", None) or -1) for event in events]
+    by_chat: dict[str | None, list[Event]] = {}
+    for owner, event in zip(owners, events, strict=True):
+        by_chat.setdefault(owner, []).append(event)
+    # Each chat goes back alone, in the places that its events had: the others' replies are paid for.
+    kept = {owner: iter(before_own_overflows(own)) for owner, own in by_chat.items()}
+    in_place = [each for owner in owners if (each := next(kept[owner], None))]
+    return in_place + [event for rest in kept.values() for event in rest]
+
+
+def before_own_overflows(events: list[Event]) -> list[Event]:
     first = len(events)
     for at, event in reversed(list(enumerate(events))):
         if isinstance(event, Step) or (isinstance(event, Reply) and event.stop != "overflow"):
             break
         first = at if isinstance(event, Reply) else first
+    if first == len(events):
+        return events
     cause = "the context window was too small for even one turn"
     was_billed = any(isinstance(event, Reply) and event.usage for event in events[first:])
     call = getattr(events[first], "call", None)

@@ -1,5 +1,6 @@
 """An outside agent's episode in a project: journalled as it goes, then sealed and listed like any other."""
 
+import logging
 import time
 from contextlib import ExitStack
 from queue import SimpleQueue
@@ -26,6 +27,8 @@ from arcbench.store.listings import check_names, enlist, listings_with, read_lis
 from arcbench.store.project import Project
 from arcbench.store.results import Results
 
+logger = logging.getLogger(__name__)
+
 LONGEST_THOUGHT = 2 * 3_600_000  # milliseconds; a longer silence is a pause
 OVER = "The game is over."
 
@@ -34,6 +37,13 @@ def episode_for(project: Project, name: Name, study: str) -> Planned:
     """Refuses now whatever would keep the finished episode out of the tables."""
     plan = project.plan
     check_names(project, study, name)
+    joined = plan.params.studies.get(study)
+    if joined and name.model in joined.models and name.effort not in joined.efforts:
+        logger.warning(
+            "Warning: the study '%s' has no effort '%s', so nothing will pair with this run. Give --effort.",
+            study,
+            name.effort,
+        )
     if name.harness not in plan.harnesses:
         raise ArcbenchError(f"There is no harness '{name.harness}'. {suggest(name.harness, plan.harnesses)}")
     choice = plan.harnesses[name.harness]
