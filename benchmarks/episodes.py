@@ -79,7 +79,7 @@ def against_peers() -> Iterator[Figure]:
     ]
     if python := os.environ.get("INSPECT_PYTHON"):
         runners.append((script(python, "inspect_task.py"), "inspect-logs/*"))
-    rounds = [[once(*runner) for runner in runners] for _ in range(5)]  # in turn, as a shared machine's speed drifts
+    rounds = [[once(*runner) for runner in runners] for _ in range(9)]  # in turn, as a shared machine's speed drifts
     (ours, size), (floor, _), *peers = (min(runs, key=lambda run: run[0].cpu) for runs in zip(*rounds, strict=True))
     work = f"`official`, {GAME}, {actions} actions{'' if recorded else ' at random'}"
     each = f"{ours.cpu / actions * 1000:.1f} ms"
@@ -114,7 +114,7 @@ def example_agent() -> Figure:
         script = PEERS / "bare_duo.py"
         return timed(folder, "python", script, f"{server.url}/v1", source, actions, OPENBLAS_NUM_THREADS="1")
 
-    agent, bare = map(min, zip(*[(cpu(ours), cpu(floor)) for _ in range(5)], strict=True))
+    agent, bare = map(min, zip(*[(cpu(ours), cpu(floor)) for _ in range(9)], strict=True))
     work = f"`examples/duo.py`, {GAME}, {actions} actions: CPU per action, start-up included"
     beside = f"floor {bare / actions * 1000:.1f} ms ({agent / bare:.2f} x)"
     return Figure(work, f"{agent / actions * 1000:.1f} ms", beside, "1.2 x", agent <= 1.2 * bare)
