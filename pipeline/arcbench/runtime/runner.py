@@ -110,7 +110,7 @@ class Sitting:
         self.models = project.plan.models_of(episode.name.model, episode.name.harness)
         self.tally = Tally(project.prices_of(episode.spec, episode.name.model))
         self.wallet: Wallet | None = None
-        self.went_live = False
+        self.other_arms, self.went_live = OtherArms(project, episode), False
 
     def play(self) -> Tally:
         project, episode, limits = self.project, self.episode, self.project.plan.params.limits
@@ -131,7 +131,7 @@ class Sitting:
         choice, model = self.models[sender.model], spec.model_named(sender.model)
         service = Service.of(choice, model, sender.effort or spec.effort, self._opened)
         if sender.model is None and is_bought(self.episode):
-            service = replace(service, other_arms=OtherArms(self.project, self.episode))
+            service = replace(service, other_arms=self.other_arms)
         afford = partial(self._afford, choice, model)
         return replace(service, prepare=self.journal.prepare_call, afford=afford, after_rejection=self.after_rejection)
 
@@ -145,6 +145,8 @@ class Sitting:
         self.tally.add(event)
         if self.wallet and isinstance(event, Reply | Failure):
             self.wallet.in_flight.pop(event.call, None)
+        if isinstance(event, Reply) and is_bought(self.episode):
+            self.other_arms.claim(self.tally.served_model)
         if isinstance(event, Failure):  # a long wait may follow
             self._settle()
         self.watch(event, self.tally)

@@ -14,18 +14,25 @@ from arcbench.store.tally import Tally
 class OtherArms:
     def __init__(self, project: Project, episode: Planned) -> None:
         self.project, self.episode = project, episode
-        self._claimed = ""
+        self._claimed = self._cleared = ""
 
     def __call__(self, served: str) -> str | None:
-        """What is wrong with this episode being served by that model. If nothing is, the others are now held to it."""
-        if served == self._claimed:
+        """What is wrong with this episode being served by that model. It only reads: the reply is not on disk yet."""
+        if served == self._cleared:
             return None
-        with suppress(OSError), self.project.store.lock("served"):  # a full disk must not cost the reply in hand
+        with suppress(OSError):
             if problem := self._conflict(served):
                 return problem
-            files.write(self.project.store.served_model(self.episode.key), served)
-            self._claimed = served
+            if served == self._claimed:  # so an arm that began at the same moment has seen it, or was seen
+                self._cleared = served
         return None
+
+    def claim(self, served: str) -> None:
+        """Hold the other arms to this model."""
+        if served not in ("", self._claimed):
+            with suppress(OSError):
+                files.write(self.project.store.served_model(self.episode.key), served)
+                self._claimed = served
 
     def _conflict(self, served: str) -> str | None:
         accepted = self.project.plan.models[self.episode.name.model].params.accept.served_models
